@@ -1,0 +1,2 @@
+name: napari-nonlocal
+display_name: Non-local restoration

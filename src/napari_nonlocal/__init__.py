@@ -1,0 +1,11 @@
+"""Non-local denoising, inpainting and surface reconstruction for microscopy."""
+
+from importlib.metadata import version
+
+from napari_nonlocal.core.workers import Cancelled
+
+__version__ = version("napari-nonlocal")
+
+__all__ = [
+    "Cancelled",
+]

@@ -1,0 +1,1 @@
+"""Axes, input checks, settings, threads, tiling, compilation and small dense algebra."""

@@ -1,0 +1,1 @@
+"""Denoising: one module a method."""

@@ -1,0 +1,1 @@
+"""Inpainting: one module a method."""

@@ -1,0 +1,1 @@
+"""Matching, modelling and aggregating patches."""

@@ -1,0 +1,1 @@
+"""Surfaces from points: one module a method."""

@@ -1,0 +1,1 @@
+"""The covariance tree, and patch priors built on it."""

@@ -1,0 +1,1 @@
+"""napari's widgets, readers and writers."""
