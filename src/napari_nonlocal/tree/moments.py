@@ -11,6 +11,7 @@ from napari_nonlocal.core.algebra import Matrix, scatter_matrix
 from napari_nonlocal.core.jit import kernel, step
 from napari_nonlocal.core.vectors import LANES, load, splat, store
 
+Index = int | np.integer
 Indices = NDArray[np.int64]
 _CHUNK = 128
 """Points summed at a time: they stay in the cache, and float32 sums stay accurate."""
@@ -55,7 +56,7 @@ def grouped(labels: Indices, groups: int) -> tuple[Indices, Indices]:
 
 
 @step
-def absorb(target: Moments, group: int, source: Moments, other: int, count: float) -> None:
+def absorb(target: Moments, group: Index, source: Moments, other: Index, count: float) -> None:
     """Add the points of a group of `source` to a group of `target`, with a total weight `count`."""
     if count <= 0:
         return

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from napari_nonlocal.core.algebra import Matrix
 from napari_nonlocal.core.jit import step
 from napari_nonlocal.core.vectors import LANES, load, splat, store, total
-from napari_nonlocal.tree.moments import Indices
+from napari_nonlocal.tree.moments import Index, Indices
 
 Vector = NDArray[np.float32]
 _POWER_STEPS = 5
@@ -46,7 +46,7 @@ def split_space(points: Matrix, leaf_size: int, max_leaves: int) -> tuple[Partit
 
 
 @step
-def offset_from(cells: Partition, cell: int, points: Matrix, point: int) -> tuple[float, float]:
+def offset_from(cells: Partition, cell: Index, points: Matrix, point: int) -> tuple[float, float]:
     """A point's offset from a cell's centre: its part along the direction, and its square."""
     along, squares = splat(0), splat(0)
     for lane in range(0, points.shape[1], LANES):
