@@ -8,7 +8,6 @@ import numbers
 import types
 import typing
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 
@@ -77,7 +76,6 @@ class Setting:
         )
 
 
-@cache
 def settings_of(method_class: type) -> tuple[Setting, ...]:
     """The settings of a method's class, in their order of declaration."""
     hints = typing.get_type_hints(method_class)

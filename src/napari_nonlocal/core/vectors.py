@@ -284,7 +284,7 @@ lowest_bit = _primitive(
 """lowest_bit(integer): the position of its lowest set bit."""
 running_sum = _primitive(1, _VECTOR, _running_sum)
 """running_sum(vector): each lane plus all the lanes before it."""
-last_lane = _primitive(1, _VECTOR, lambda code: [code.shuffle(*code.rows(0) * 2, [LANES - 1] * 16)])
+last_lane = _primitive(1, _VECTOR, lambda code: [code.shuffle(row, row, [LANES - 1] * LANES) for row in code.rows(0)])
 """last_lane(vector): its last lane, splat."""
 power_of_half = _primitive(1, _VECTOR, _power_of_half)
 """power_of_half(vector): 2 ** -x for x of 0 or more, to 1 part in 10,000, and at least 2 ** -60."""

@@ -1,0 +1,122 @@
+"""Fitting a noise model to the cosine transforms of squares.
+
+Structure lies mostly at low frequencies, and noise at different frequencies is independent. So
+squares can be picked for being flat at some frequencies, and measured without bias at the others.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from napari_nonlocal.noise.correlation import fit_correlation
+from napari_nonlocal.noise.cosines import Squares, transform_squares
+from napari_nonlocal.noise.model import NoiseModel
+from napari_nonlocal.noise.plateaus import find_dark_level
+
+Floats = NDArray[Any]
+_FINE = 0.55
+_BINS = 24
+
+
+def fit_noise(crops: Sequence[NDArray[Any]]) -> tuple[NoiseModel, ...]:
+    """One model a colour, from crops of shape (S, ..., Y, X)."""
+    colours = [[crop[colour] for crop in crops] for colour in range(len(crops[0]))]
+    dark_levels = [find_dark_level(planes) for planes in colours]
+    squares = list(map(transform_squares, colours, dark_levels))
+    models = tuple(
+        _fit_colour(each, counts_photons=level is not None)
+        for each, level in zip(squares, dark_levels, strict=True)
+    )
+    return models if len(models) == 1 else _with_colour_correlation(models, squares)
+
+
+def _fit_colour(squares: Squares, counts_photons: bool) -> NoiseModel:
+    if not len(squares.means) or squares.radius.max() == 0:
+        return NoiseModel()
+    level = float(squares.means.mean())
+    means = (squares.means - level) / squares.unit
+    power = squares.coefficients**2
+    curve = variance_curve(squares)
+    if not curve[1].any():
+        return NoiseModel(level=level)
+    slope, intercept = _fit_line((curve[0] - level) / squares.unit, *curve[1:])
+    floor = 0.5 * max(slope * means.min() + intercept, curve[1][curve[1] > 0].min())
+    shape = NoiseModel(slope, intercept, floor)
+    relative = power / shape.variance(means).astype(np.float32)[:, None]
+    variance, correlation = fit_correlation(squares, relative)
+    model = replace(shape, correlation=correlation).amplified(np.sqrt(variance))
+    model = model.rescaled(-level / squares.unit, 1 / squares.unit)
+    # What rounding a noiseless image leaves is not worth removing.
+    if not counts_photons and model.deviation < 0.32 * squares.quantum:
+        return NoiseModel(level=level)
+    return model
+
+
+def variance_curve(squares: Squares) -> tuple[Floats, Floats, Floats]:
+    """Intensity, power at fine scales and number of squares, for the flat squares of each bin."""
+    power, radius = squares.coefficients**2, squares.radius
+    fine = radius >= min(_FINE, radius.max())
+    coarse = (radius > 0) & ~fine
+    # The median over frequencies bounds the weight of any that the noise hardly reaches.
+    typical = np.median(power[:: max(len(power) // 256, 1), fine], axis=0)
+    weights = np.zeros(len(radius), np.float32)
+    weights[fine] = 1 / np.maximum(typical, np.median(typical) + 1e-12)
+    noise = power @ (weights / weights.sum())
+    structure = power @ np.where(coarse, radius, 0).astype(np.float32)
+
+    # Half the bins hold equal numbers of squares, and half span the range, for rare bright ones.
+    order = np.argsort(squares.means, kind="stable")
+    ranked = squares.means[order]
+    bins = int(np.clip(len(order) // 32, 1, _BINS // 2))
+    by_range = np.searchsorted(ranked, np.linspace(ranked[0], ranked[-1], bins + 1)[1:-1])
+    cuts = [0]
+    for cut in np.union1d(by_range, np.arange(1, bins) * len(order) // bins):
+        if min(cut - cuts[-1], len(order) - cut) >= 8:
+            cuts.append(cut)
+    rows = []
+    for members in np.split(order, cuts[1:]):
+        flat = members[np.argsort(structure[members], kind="stable")[: -(-len(members) // 2)]]
+        rows.append((squares.means[flat].mean(), noise[flat].mean(dtype=float), len(flat)))
+    intensity, variance, count = np.transpose(rows)
+    return intensity, variance, count
+
+
+def _fit_line(intensity: Floats, variance: Floats, count: Floats) -> tuple[float, float]:
+    """Slope and intercept, by relative error, discounting bins that texture or clipping spoil."""
+    error = np.sqrt(0.03**2 + 0.1 / count)
+    least = 1e-3 * np.average(variance, weights=count)
+    fitted = np.maximum(variance, least)
+    trust = np.ones(len(variance))
+    for _ in range(8):
+        weights = trust / (error * fitted) ** 2
+        centre, mean = (np.average(values, weights=weights) for values in (intensity, variance))
+        spread = weights @ (intensity - centre) ** 2
+        slope = weights @ ((intensity - centre) * (variance - mean)) / max(spread, 1e-30)
+        if slope * np.sqrt(spread) < 2:
+            slope = 0.0
+        fitted = np.maximum(mean + slope * (intensity - centre), np.maximum(variance / 2, least))
+        trust = 1 / (1 + ((variance / fitted - 1) / (3 * error)) ** 2)
+    return slope, mean - slope * centre
+
+
+def _with_colour_correlation(
+    models: tuple[NoiseModel, ...], squares: Sequence[Squares]
+) -> tuple[NoiseModel, ...]:
+    """Add how far the colours share their noise, as after demosaicing or a colour map."""
+    matrix = np.eye(len(models))
+    for first, second in zip(*np.triu_indices(len(models), 1), strict=True):
+        pair = squares[first], squares[second]
+        _, *shared = np.intersect1d(pair[0].places, pair[1].places, return_indices=True)
+        fine = pair[0].radius >= _FINE
+        if len(shared[0]) and fine.any():
+            a, b = (each.coefficients[rows][:, fine] for each, rows in zip(pair, shared, strict=True))
+            norms = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
+            cosine = np.median((a * b).sum(axis=1) / (norms + 1e-20))
+            matrix[first, second] = matrix[second, first] = np.clip(cosine, -1, 1) * (abs(cosine) > 0.1)
+    return tuple(
+        replace(model, colour_correlation=tuple(row))
+        for model, row in zip(models, matrix, strict=True)
+    )
