@@ -10,8 +10,8 @@ from napari_nonlocal.tree.partition import Partition, offset_from
 
 _SMALL = 0.01
 """A cell whose variance is under this share of the window's gains nothing from being split."""
-_NEGLIGIBLE = np.log(0.02)
-"""A cell is dropped to make room if it weighs less than this share of the one to be split."""
+_NEGLIGIBLE = np.log(0.5)
+"""A cell is dropped to make room if it weighs less than this share of the error that goes."""
 
 
 @step
@@ -76,12 +76,15 @@ def _choose(
                 scores[used, 0] = np.log(counts[cell]) + share
                 scores[used, 1] = -np.inf
                 if cells.children[cell] and size > _SMALL:
-                    scores[used, 1] = scores[used, 0] + np.log(min(size, 1.0))
+                    scores[used, 1] = scores[used, 0] + np.log(size)
                 used += 1
-        worst, lightest = 0, 0
+        worst = 0
         for slot in range(used):
             worst = slot if scores[slot, 1] > scores[worst, 1] else worst
-            lightest = slot if scores[slot, 0] < scores[lightest, 0] else lightest
+        lightest = 0 if worst else 1
+        for slot in range(used):
+            if slot != worst and scores[slot, 0] < scores[lightest, 0]:
+                lightest = slot
         if scores[worst, 1] == -np.inf or not splits_left:
             break
         full = used == len(chosen)
