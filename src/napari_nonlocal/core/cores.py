@@ -1,0 +1,42 @@
+"""Sharing a process's cores between jobs that start on threads of their own, as dask's do."""
+
+import math
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import numba
+
+# A smaller share of an image does not repay a further thread.
+_VALUES_PER_CORE = 300_000
+_change = threading.Condition()
+_claimed = 0
+
+
+def usable_cores() -> int:
+    """The threads of the dask worker that runs this code, or else all the process's cores."""
+    if distributed := sys.modules.get("distributed"):
+        with suppress(ValueError):
+            return distributed.get_worker().state.nthreads
+    return numba.config.NUMBA_NUM_THREADS
+
+
+@contextmanager
+def claim_cores(values: int, limit: int | None = None) -> Iterator[int]:
+    """Wait for as many cores as suit a job of that size, so that all claims stay within `limit`.
+
+    Small jobs run side by side and large ones in turn, which bounds memory too.
+    """
+    global _claimed
+    cores = limit or usable_cores()
+    wanted = min(math.ceil(values / _VALUES_PER_CORE), cores)
+    with _change:
+        _change.wait_for(lambda: _claimed + wanted <= cores)
+        _claimed += wanted
+    try:
+        yield wanted
+    finally:
+        with _change:
+            _claimed -= wanted
+            _change.notify_all()

@@ -1,0 +1,111 @@
+"""Writing TIFF: ImageJ's kind where that can hold the image, and otherwise OME's or plain."""
+
+import itertools
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import tifffile
+
+from napari_nonlocal.core.workers import Workers
+from napari_nonlocal.io.image import SYMBOLS, CalibratedImage
+from napari_nonlocal.io.raw import write_pixels
+from napari_nonlocal.io.tiff_reading import NOTE_TAG
+
+_CLASSIC_BYTES = 2**32 - 2**26
+_OME_TYPES = ("int8", "int16", "int32", "uint8", "uint16", "uint32", "float32", "float64")
+_RECIPE_HEADING = "# Made by napari-nonlocal, with this recipe:\n"
+
+
+def write_tiff(path: Path, image: CalibratedImage, ome: bool, workers: Workers) -> None:
+    """Uncompressed, and a band at a time, so the image need not fit in memory."""
+    data = image.data
+    big = math.prod(data.shape) * data.dtype.itemsize > _CLASSIC_BYTES
+    in_colour = image.axes[-1] == "S" and data.shape[-1] >= 3
+    plain_axes = image.axes.removesuffix("S") if in_colour else image.axes
+    types = ("uint8",) if in_colour else ("uint8", "uint16", "float32")
+    options: dict[str, Any]
+    if not (ome or big) and re.fullmatch("T?Z?C?YX", plain_axes) and data.dtype.name in types:
+        options, note = _imagej_options(image), image.note()
+    elif re.fullmatch("[TCZ]*YX", plain_axes) and data.dtype.name in _OME_TYPES:
+        options, note = {"ome": True, "metadata": _ome_metadata(image)}, image.note("origin")
+    else:
+        options = {"ome": False, "metadata": {"axes": image.axes}}
+        note = image.note("axes", "scale", "units", "origin", "channel_names")
+    with tifffile.TiffWriter(
+        path, bigtiff=big, imagej=options.pop("imagej", False), ome=options.pop("ome", False)
+    ) as tiff:
+        # With no data given, tifffile lays out the file and leaves room for the pixels.
+        room: Any = tiff.write(
+            shape=data.shape,
+            dtype=data.dtype.newbyteorder("="),
+            photometric="rgb" if in_colour else "minisblack",
+            planarconfig="contig" if in_colour else None,
+            software="napari-nonlocal",
+            extratags=[(NOTE_TAG, "s", 0, note, True)],
+            returnoffset=True,
+            **options,
+        )
+    write_pixels(path, room[0], data, workers)
+
+
+def _imagej_options(image: CalibratedImage) -> dict[str, Any]:
+    entries = {"axes": image.axes, **image.extras.get("imagej", {})}
+    spelled = {
+        # ImageJ's description is ASCII, with Java's escapes.
+        role: re.sub(r"[^ -~]", lambda found: f"\\u{ord(found[0]):04X}", SYMBOLS.get(unit, unit))
+        for role, unit in image.units.items()
+        if unit
+    }
+    if "X" in spelled:
+        entries["unit"] = spelled["X"]
+    for role in "ZY":
+        if spelled.get(role, entries.get("unit")) != entries.get("unit"):
+            entries[f"{role.lower()}unit"] = spelled[role]
+    if "Z" in image.scale:
+        entries["spacing"] = image.scale["Z"]
+    if "T" in image.scale:
+        entries["finterval"] = image.scale["T"]
+        if image.units.get("T") != "second":
+            entries["tunit"] = spelled.get("T", "")
+    for role in set(image.origin) & set("ZYX"):
+        entries[f"{role.lower()}origin"] = -image.origin[role] / image.scale.get(role, 1)
+    if image.channel_names:
+        entries["Labels"] = list(image.channel_names) * image.length("T") * image.length("Z")
+    if image.recipe:
+        entries["Info"] = f"{entries.get('Info', '')}\n{_RECIPE_HEADING}{image.recipe}".lstrip()
+    resolution = tuple(1 / image.scale.get(role, 1) for role in "XY")
+    return {"imagej": True, "metadata": entries, "resolution": resolution}
+
+
+def _ome_metadata(image: CalibratedImage) -> dict[str, Any]:
+    extras = image.extras.get("ome", {})
+    entries: dict[str, Any] = {"axes": image.axes}
+    for role, step in image.scale.items():
+        key = "TimeIncrement" if role == "T" else f"PhysicalSize{role}"
+        unit = SYMBOLS.get(image.units.get(role) or "", None if role == "T" else "pixel")
+        if unit:
+            entries |= {key: step, f"{key}Unit": unit}
+    channels = extras.get("Channel", [])
+    if len(channels) != image.length("C"):
+        channels = [{}] * image.length("C")
+    entries["Channel"] = [
+        _attributes({**channel, "Name": name} if name else channel)
+        for channel, name in itertools.zip_longest(channels, image.channel_names)
+    ]
+    # Stage positions and time stamps, in the order in which the planes are now stored.
+    order = [role for role in image.axes if role in "TCZ"]
+    planes = extras.get("Plane", [])
+    if len(planes) == math.prod(map(image.length, order)):
+        planes = sorted(planes, key=lambda plane: [int(plane[f"The{role}"]) for role in order])
+        entries["Plane"] = list(map(_attributes, planes))
+    if image.recipe:
+        entries["Description"] = _RECIPE_HEADING + image.recipe
+    return entries
+
+
+def _attributes(entries: dict[str, str]) -> dict[str, str]:
+    """Without those that tifffile sets itself."""
+    own = ("ID", "SamplesPerPixel", "TheC", "TheT", "TheZ")
+    return {key: value for key, value in entries.items() if key not in own}
