@@ -12,14 +12,19 @@ from napari_nonlocal.core.vectors import (
     LANES,
     ROWS,
     bundle,
+    eliminate,
     load,
     load_rows,
+    plan_elimination,
+    splat_along,
     splat_rows,
     store,
+    total,
     transpose,
 )
 
 Matrix = NDArray[np.float32]
+IDENTITY = np.eye(LANES, dtype=np.float32)
 
 
 @step
@@ -34,6 +39,39 @@ def multiply(left: Matrix, right: Matrix, out: Matrix) -> None:
 
 
 @step
+def remove_product(
+    left: Matrix, right: Matrix, base: Matrix, mean: NDArray[np.float32], out: Matrix
+) -> None:
+    """out = base + mean - left @ right, where `mean` is one row."""
+    for row in range(0, out.shape[0], ROWS):
+        for column in range(0, out.shape[1], LANES):
+            sums = load_rows(base, (row, column))
+            for inner in range(right.shape[0]):
+                sums -= splat_rows(left, (row, inner)) * load(right, (inner, column))
+            store(out, (row, column), sums + load(mean, column))
+
+
+@step
+def affine(matrix: Matrix, scale: float, shift: float, out: Matrix) -> None:
+    """out = scale * matrix + shift * I."""
+    for row in range(0, len(out), ROWS):
+        for column in range(0, len(out), LANES):
+            value = load_rows(matrix, (row, column)) * scale
+            if column == row // LANES * LANES:
+                value += load_rows(IDENTITY, (row - column, 0)) * shift
+            store(out, (row, column), value)
+
+
+@step
+def trace(matrix: Matrix) -> float:
+    diagonal = bundle(0)
+    for row in range(0, len(matrix), ROWS):
+        column = row // LANES * LANES
+        diagonal += load_rows(matrix, (row, column)) * load_rows(IDENTITY, (row - column, 0))
+    return total(diagonal)
+
+
+@step
 def transposed(matrix: Matrix, out: Matrix) -> None:
     """out = matrix.T, where both lengths are multiples of 16."""
     for row in range(0, matrix.shape[0], LANES):
@@ -42,19 +80,27 @@ def transposed(matrix: Matrix, out: Matrix) -> None:
 
 
 @step
-def scatter_matrix(samples: Matrix, scale: float, out: Matrix) -> None:
-    """out = scale * samples.T @ samples, for any number of rows of `samples`."""
-    size = samples.shape[1]
-    columns = samples.T
+def symmetric_product(left: Matrix, right: Matrix, scale: float, shift: float, out: Matrix) -> None:
+    """out = scale * left.T @ right + shift * I, known to be symmetric, for any number of rows."""
+    size = len(out)
     for row in range(0, size, ROWS):
         for column in range(row // LANES * LANES, size, LANES):
             sums = bundle(0)
-            for sample in range(samples.shape[0]):
-                sums += splat_rows(columns, (row, sample)) * load(samples, (sample, column))
-            store(out, (row, column), sums * scale)
+            for inner in range(len(left)):
+                sums += splat_along(left, (inner, row)) * load(right, (inner, column))
+            sums = sums * scale
+            if column <= row:
+                sums += load_rows(IDENTITY, (row - column, 0)) * shift
+            store(out, (row, column), sums)
     for row in range(0, size, LANES):
         for column in range(row + LANES, size, LANES):
             transpose(out, (row, column), out, (column, row))
+
+
+@step
+def scatter_matrix(samples: Matrix, scale: float, out: Matrix) -> None:
+    """out = scale * samples.T @ samples."""
+    symmetric_product(samples, samples, scale, 0.0, out)
 
 
 @step
@@ -66,21 +112,17 @@ def solve(system: Matrix, diagonal: bool) -> None:
     """
     size = system.shape[0]
     for panel in range(0, size, ROWS):
-        first = panel // LANES * LANES
-        last = size + first if diagonal else system.shape[1] - LANES
-        for pivot in range(panel, panel + ROWS):
-            inverse = np.float32(1) / system[pivot, pivot]
-            factors = splat_rows(system, (panel, pivot))
-            for column in range(first, last + 1, LANES):
-                unit = load(system, (pivot, column)) * inverse
-                store(system, (panel, column), load_rows(system, (panel, column)) - factors * unit)
-                store(system, (pivot, column), unit)
+        last = size + panel // LANES * LANES if diagonal else system.shape[1] - LANES
+        # Right to left, so that the pivots' own columns, which hold the factors, change last.
+        columns = range(last, (panel + ROWS) // LANES * LANES - 1, -LANES)
+        plan_elimination(system, (panel, panel))
+        for column in columns:
+            rows = load_rows(system, (panel, column))
+            store(system, (panel, column), eliminate(rows, system, (panel, panel)))
         for row in range(0, size, ROWS):
             if row != panel:
-                # Right to left, so that the factors are overwritten last.
-                for column in range(last, first - 1, -LANES):
+                for column in columns:
                     rest = load_rows(system, (row, column))
-                    for offset in range(ROWS):
-                        pivot = panel + offset
+                    for pivot in range(panel, panel + ROWS):
                         rest -= splat_rows(system, (row, pivot)) * load(system, (pivot, column))
                     store(system, (row, column), rest)

@@ -59,7 +59,9 @@ def blocks(box: Box, halo: Sequence[int], most_voxels: int) -> list[Box]:
         return -(-shape[axis] // count) + halo[axis] * min(count - 1, 2)
 
     while math.prod(itertools.starmap(size, enumerate(counts))) > most_voxels:
-        spans = [length / count / max(h, 1) for length, count, h in zip(shape, counts, halo, strict=True)]
+        spans = [
+            length / count / max(h, 1) for length, count, h in zip(shape, counts, halo, strict=True)
+        ]
         axis = int(np.argmax(spans))
         if spans[axis] <= 1:
             break
@@ -84,7 +86,9 @@ def sample_boxes(shape: Sequence[int], voxels: int, frames: int = 1) -> list[Box
     return [
         tuple(
             slice(length * int(part) // count, length * (int(part) + 1) // count)
-            for length, part, count in zip(shape, np.unravel_index(cell, counts), counts, strict=True)
+            for length, part, count in zip(
+                shape, np.unravel_index(cell, counts), counts, strict=True
+            )
         )
         for cell in chosen
     ]

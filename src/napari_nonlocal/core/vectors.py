@@ -14,6 +14,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
+from numba.core.typing import signature as signature_of
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
@@ -90,7 +91,7 @@ class _Code:
         value = self.args[position]
         return [self.builder.extract_value(value, row % kind.rows) for row in range(like.rows)]
 
-    def pointer(self, position: int = 0, row: int = 0) -> Any:
+    def pointer(self, position: int = 0, row: int = 0, strided: bool = False) -> Any:
         """The element that an array and the index after it name, `row` rows further down."""
         builder, kind, index_kind = self.builder, self.kinds[position], self.kinds[position + 1]
         array = self.context.make_array(kind)(self.context, builder, self.args[position])
@@ -104,7 +105,11 @@ class _Code:
         ]
         if row:
             index[-2] = builder.add(index[-2], index[-2].type(row))
-        return cgutils.get_item_pointer(self.context, builder, kind, array, index)
+        if strided:
+            return cgutils.get_item_pointer(self.context, builder, kind, array, index)
+        start = [*index[:-1], index[-1].type(0)]
+        line = cgutils.get_item_pointer(self.context, builder, kind, array, start)
+        return builder.gep(line, index[-1:])
 
     def load(self, pointer: Any, kind: _Vectors = _VECTOR) -> Any:
         return self.builder.load(self.builder.bitcast(pointer, kind.row.as_pointer()), align=4)
@@ -112,12 +117,16 @@ class _Code:
     def store(self, pointer: Any, row: Any) -> None:
         self.builder.store(row, self.builder.bitcast(pointer, row.type.as_pointer()), align=4)
 
-    def fold(self, combine: Callable[[Any, Any, Any], Any]) -> Any:
-        """All the lanes of the first argument, combined pairwise."""
+    def fold_rows(self, combine: Callable[[Any, Any, Any], Any]) -> Any:
+        """The vectors of the first argument, combined pairwise."""
         rows = self.rows(0)
         while len(rows) > 1:
             rows = [combine(self.builder, a, b) for a, b in zip(rows[::2], rows[1::2], strict=True)]
-        row = rows[0]
+        return rows[0]
+
+    def fold(self, combine: Callable[[Any, Any, Any], Any]) -> Any:
+        """All the lanes of the first argument, combined pairwise."""
+        row = self.fold_rows(combine)
         while (half := row.type.count // 2) >= 1:
             halves = (self.shuffle(row, row, range(start, start + half)) for start in (0, half))
             row = combine(self.builder, *halves)
@@ -129,7 +138,7 @@ def _widest(kinds: Sequence[Any]) -> _Vectors:
 
 
 def _primitive(arity: int, result: Any, emit: Callable[[_Code], Any]) -> Any:
-    """An intrinsic of that many arguments, which gives the type `result`."""
+    """An intrinsic that gives the type `result`, or else that of its one argument."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = emit(_Code(context, builder, signature, args))
@@ -139,7 +148,7 @@ def _primitive(arity: int, result: Any, emit: Callable[[_Code], Any]) -> Any:
 
     # Numba reads the number of arguments from the function's own signature.
     typers: dict[int, Callable[..., Any]] = {
-        1: lambda _, a: (result(a), generate),
+        1: lambda _, a: (signature_of(result or a, a), generate),
         2: lambda _, a, b: (result(a, b), generate),
         3: lambda _, a, b, c: (result(a, b, c), generate),
         4: lambda _, a, b, c, d: (result(a, b, c, d), generate),
@@ -195,15 +204,47 @@ def _store(code: _Code) -> None:
         code.store(code.pointer(0, row), value)
 
 
-def _load_scattered(code: _Code) -> list[Any]:
-    base, offsets = code.pointer(0), code.pointer(2)
-    steps = (code.builder.load(code.builder.gep(offsets, [_INT(row)])) for row in range(ROWS))
-    return [code.load(code.builder.gep(base, [step])) for step in steps]
+def _plan_elimination(code: _Code) -> None:
+    builder = code.builder
+    # The square is symmetric, so its rows serve as columns.
+    columns = [code.load(code.pointer(0, row), _Vectors(1, ROWS)) for row in range(ROWS)]
+    for pivot in range(ROWS):
+        column, lane = columns[pivot], _INT(pivot)
+        inverse = builder.fdiv(_FLOAT(1), builder.extract_element(column, lane))
+        signed = builder.insert_element(builder.fneg(column), _FLOAT(1), lane)
+        factors = builder.fmul(signed, code.splat(inverse, ROWS))
+        code.store(code.pointer(0, pivot), factors)
+        for later in range(pivot + 1, ROWS):
+            entry = code.shuffle(columns[later], columns[later], [pivot] * ROWS)
+            others = builder.insert_element(columns[later], _FLOAT(0), lane)
+            columns[later] = _add(builder, others, builder.fmul(factors, entry, flags=_FLAGS))
+
+
+def _eliminate(code: _Code) -> list[Any]:
+    builder, rows = code.builder, code.rows(0)
+    for pivot in range(ROWS):
+        unit, first = rows[pivot], code.pointer(1, pivot)
+        for row in range(ROWS):
+            factor = code.splat(builder.load(builder.gep(first, [_INT(row)])))
+            product = builder.fmul(factor, unit, flags=_FLAGS)
+            rows[row] = product if row == pivot else _add(builder, rows[row], product)
+    return rows
+
+
+def _splat_along(code: _Code) -> list[Any]:
+    builder, first = code.builder, code.pointer()
+    return [code.splat(builder.load(builder.gep(first, [_INT(row)]))) for row in range(ROWS)]
 
 
 def _lanes_below(code: _Code) -> Any:
     below = code.builder.fcmp_ordered("<", code.rows(0)[0], code.rows(1, _VECTOR)[0])
     return code.builder.zext(code.builder.bitcast(below, ir.IntType(LANES)), ir.IntType(64))
+
+
+def _root(code: _Code) -> list[Any]:
+    kind = ir.FunctionType(_VECTOR.row, [_VECTOR.row])
+    function = cgutils.get_or_insert_function(code.builder.module, kind, f"llvm.sqrt.v{LANES}f32")
+    return [code.builder.call(function, code.rows(0))]
 
 
 def _running_sum(code: _Code) -> list[Any]:
@@ -216,9 +257,8 @@ def _running_sum(code: _Code) -> list[Any]:
     return [row]
 
 
-def _power_of_half(code: _Code) -> list[Any]:
-    builder, (exponent,) = code.builder, code.rows(0)
-    integers = ir.VectorType(_INT, LANES)
+def _power_of_half(code: _Code, exponent: Any) -> Any:
+    builder, integers = code.builder, ir.VectorType(_INT, LANES)
 
     def constant(value: float) -> Any:
         return exponent.type([float(np.float32(value))] * LANES)
@@ -232,7 +272,7 @@ def _power_of_half(code: _Code) -> list[Any]:
     for coefficient in (0.2422103, 0.6932829, 1.0):
         power = _add(builder, builder.fmul(power, rest, flags=_FLAGS), constant(coefficient))
     whole = builder.shl(builder.bitcast(rounded, integers), integers([23] * LANES))
-    return [builder.bitcast(builder.sub(builder.bitcast(power, integers), whole), exponent.type)]
+    return builder.bitcast(builder.sub(builder.bitcast(power, integers), whole), exponent.type)
 
 
 def _transpose(code: _Code) -> None:
@@ -263,15 +303,28 @@ load_rows = _primitive(
 splat_rows = _primitive(
     2,
     _BUNDLE,
-    lambda code: [code.splat(code.builder.load(code.pointer(0, row))) for row in range(ROWS)],
+    lambda code: [code.splat(code.builder.load(code.pointer(0, row, True))) for row in range(ROWS)],
 )
 """splat_rows(matrix, (row, column)): a bundle of that element and those below it, each splat."""
-load_scattered = _primitive(4, _BUNDLE, _load_scattered)
-"""load_scattered(array, base, offsets, first): a bundle from base + offsets[first + row]."""
+splat_along = _primitive(2, _BUNDLE, _splat_along)
+"""splat_along(array, index): a bundle of that element and those after it, each splat."""
+slide = _primitive(2, _BUNDLE, lambda code: code.rows(0)[1:] + code.rows(1))
+"""slide(bundle, vector): the bundle without its first vector, and with this one last."""
+plan_elimination = _primitive(2, types.void, _plan_elimination)
+"""plan_elimination(matrix, index): replace the symmetric square of `ROWS` rows there by the row
+operations that make it the identity."""
+eliminate = _primitive(3, _BUNDLE, _eliminate)
+"""eliminate(bundle, matrix, index): the bundle after the operations planned there."""
 store = _primitive(3, types.void, _store)
 """store(array, index, value): write a vector there, or a bundle there and in the rows below."""
 total = _primitive(1, types.float32, lambda code: code.fold(_add))
 """total(value): the sum of all lanes."""
+sum_of_rows = _primitive(1, _VECTOR, lambda code: [code.fold_rows(_add)])
+"""sum_of_rows(bundle): the sum of its vectors."""
+greatest_of_rows = _primitive(1, _VECTOR, lambda code: [code.fold_rows(_larger)])
+"""greatest_of_rows(bundle): each lane's largest value."""
+first_row = _primitive(1, _VECTOR, lambda code: code.rows(0)[:1])
+"""first_row(bundle): its first vector."""
 least = _primitive(1, types.float32, lambda code: code.fold(_smaller))
 """least(value): the smallest lane."""
 greatest = _primitive(1, types.float32, lambda code: code.fold(_larger))
@@ -282,11 +335,17 @@ lowest_bit = _primitive(
     1, types.int64, lambda code: code.builder.cttz(code.args[0], ir.IntType(1)(1))
 )
 """lowest_bit(integer): the position of its lowest set bit."""
+root = _primitive(1, _VECTOR, _root)
+"""root(vector): the square root of each lane."""
 running_sum = _primitive(1, _VECTOR, _running_sum)
 """running_sum(vector): each lane plus all the lanes before it."""
-last_lane = _primitive(1, _VECTOR, lambda code: [code.shuffle(row, row, [LANES - 1] * LANES) for row in code.rows(0)])
+last_lane = _primitive(
+    1, _VECTOR, lambda code: [code.shuffle(row, row, [LANES - 1] * LANES) for row in code.rows(0)]
+)
 """last_lane(vector): its last lane, splat."""
-power_of_half = _primitive(1, _VECTOR, _power_of_half)
-"""power_of_half(vector): 2 ** -x for x of 0 or more, to 1 part in 10,000, and at least 2 ** -60."""
+power_of_half = _primitive(
+    1, None, lambda code: [_power_of_half(code, row) for row in code.rows(0)]
+)
+"""power_of_half(value): 2 ** -x for x of 0 or more, to 1 part in 10,000, and at least 2 ** -60."""
 transpose = _primitive(4, types.void, _transpose)
 """transpose(source, (row, column), target, (row, column)): copy a 16 × 16 block, transposed."""

@@ -1,4 +1,4 @@
-"""What a denoising method is: `fit` reads a sample and gives a filter, which is applied to blocks."""
+"""What a denoising method is: `fit` reads a sample and gives a filter to apply to blocks."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_nonlocal.core.settings import Method
+from napari_nonlocal.core.settings import Method, setting
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.noise.model import NoiseModel
 
@@ -55,6 +55,15 @@ class Filter(Protocol):
 
     def apply(self, block: Block, workers: Workers) -> Values:
         """A new array with the denoised block. It uses up the progress of `workers`."""
+
+
+def time_radius_setting() -> Any:
+    return setting(
+        0,
+        "How many frames before and after each frame of a movie to search. 0 keeps frames apart.",
+        low=0,
+        high=5,
+    )
 
 
 @dataclass(frozen=True)

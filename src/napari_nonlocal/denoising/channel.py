@@ -79,7 +79,9 @@ class Channel:
             out[colour] += units.offset
             # A frame's slices at a time, to bound the memory of the masks.
             for source, target in zip(values[colour][keep[:2]], out[colour], strict=True):
-                stays = plateaus(source, units.dark_level) | ~np.isfinite(source) | (not units.scale)
+                stays = (
+                    plateaus(source, units.dark_level) | ~np.isfinite(source) | (not units.scale)
+                )
                 if stays.any():
                     np.copyto(target, source[:, *keep[2:]], "unsafe", where=stays[:, *keep[2:]])
 

@@ -138,7 +138,9 @@ class Plan:
     def _fit_family(self, members: tuple[Volume, Volume], workers: Workers) -> None:
         family, first = members
         if noise := self._given_for(first) or common_noise(family):
-            self.families[family.key] = self._fit_volume(family, read_sample(family), noise, workers)
+            self.families[family.key] = self._fit_volume(
+                family, read_sample(family), noise, workers
+            )
 
     def _fit_volume(
         self, volume: Volume, crops: Sequence[Any], noise: Models, workers: Workers
@@ -189,7 +191,9 @@ def _checked_noise(noise: Noise, stack: Stack) -> tuple[NoiseModel, ...] | None:
         return None
     listed: Any = noise if np.ndim(noise) == 1 else [noise]  # type: ignore[arg-type]
     if not all(isinstance(each, numbers.Real | NoiseModel) for each in listed):
-        raise ValueError(f"noise must be a deviation, a NoiseModel or one a channel, not {noise!r}.")
+        raise ValueError(
+            f"noise must be a deviation, a NoiseModel or one a channel, not {noise!r}."
+        )
     if len(listed) != 1 and len(listed) not in (fitting := _noise_places(stack)):
         raise ValueError(
             f"noise has {len(listed)} entries, but axes {stack.axes!r} call for "

@@ -31,7 +31,10 @@ def fit_correlation(squares: Squares, power: Floats) -> tuple[float, Table]:
     near = _fit_lags(spectrum, fine, 2)
     # Few squares give a rough spectrum.
     doubt = 0.3 / np.sqrt(len(power))
-    if near[0, 0] > 0 and np.abs(near).ravel()[1:].max() < (_STRONG_CORRELATION + doubt) * near[0, 0]:
+    if (
+        near[0, 0] > 0
+        and np.abs(near).ravel()[1:].max() < (_STRONG_CORRELATION + doubt) * near[0, 0]
+    ):
         table = near / near[0, 0]
         table[np.abs(table) < _LEAST_CORRELATION + 2 * doubt] = 0
         variance = spectrum[fine].mean() / (_response(2) @ table.ravel())[fine].mean()
@@ -45,7 +48,9 @@ def flat_spectrum(power: Floats, radius: Floats) -> Floats:
     """Each frequency's power in the squares that are flattest at the other low frequencies."""
     coarse = np.flatnonzero((radius > 0) & (radius < _COARSE))
     low = power[:, coarse]
-    low = low / (np.quantile(low[:: max(len(low) // 512, 1)], 0.3, axis=0) + 1e-20).astype(low.dtype)
+    low = low / (np.quantile(low[:: max(len(low) // 512, 1)], 0.3, axis=0) + 1e-20).astype(
+        low.dtype
+    )
     roughness = low.sum(axis=1)
     count = min(max(int(_FLAT_SHARE * len(power)), 64), len(power))
     flatter = np.argsort(roughness, kind="stable")[: max(len(power) // 2, count)]

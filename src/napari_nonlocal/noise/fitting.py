@@ -4,6 +4,7 @@ Structure lies mostly at low frequencies, and noise at different frequencies is 
 squares can be picked for being flat at some frequencies, and measured without bias at the others.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -107,15 +108,19 @@ def _with_colour_correlation(
 ) -> tuple[NoiseModel, ...]:
     """Add how far the colours share their noise, as after demosaicing or a colour map."""
     matrix = np.eye(len(models))
-    for first, second in zip(*np.triu_indices(len(models), 1), strict=True):
+    for first, second in itertools.combinations(range(len(models)), 2):
         pair = squares[first], squares[second]
         _, *shared = np.intersect1d(pair[0].places, pair[1].places, return_indices=True)
         fine = pair[0].radius >= _FINE
         if len(shared[0]) and fine.any():
-            a, b = (each.coefficients[rows][:, fine] for each, rows in zip(pair, shared, strict=True))
+            a, b = (
+                each.coefficients[rows][:, fine] for each, rows in zip(pair, shared, strict=True)
+            )
             norms = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
             cosine = np.median((a * b).sum(axis=1) / (norms + 1e-20))
-            matrix[first, second] = matrix[second, first] = np.clip(cosine, -1, 1) * (abs(cosine) > 0.1)
+            matrix[first, second] = matrix[second, first] = np.clip(cosine, -1, 1) * (
+                abs(cosine) > 0.1
+            )
     return tuple(
         replace(model, colour_correlation=tuple(row))
         for model, row in zip(models, matrix, strict=True)

@@ -21,7 +21,7 @@ class NoiseModel:
     ----------
     slope, intercept
         The variance at intensity ``i`` is ``slope * i + intercept``. For a camera the slope is
-        its gain, in counts a photon. The intercept mixes read noise and offset, and may be negative.
+        its gain, in counts a photon. The intercept mixes read noise and offset, and can be < 0.
     floor
         The variance never falls below this.
     correlation

@@ -58,7 +58,9 @@ def find_dark_level(crops: Sequence[NDArray[Any]]) -> float | None:
         alone = centre > corner
         for row, column in np.ndindex(3, 3):
             if (row, column) != (1, 1):
-                alone &= crop[..., row:, column:][..., : alone.shape[-2], : alone.shape[-1]] == corner
+                alone &= (
+                    crop[..., row:, column:][..., : alone.shape[-2], : alone.shape[-1]] == corner
+                )
         backgrounds.append(corner[alone])
     levels, counts = np.unique(np.concatenate(backgrounds), return_counts=True)
     if counts.max(initial=0) < 8:
