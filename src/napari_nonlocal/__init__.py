@@ -5,21 +5,34 @@ from importlib.metadata import version
 from napari_nonlocal.core.workers import Cancelled
 from napari_nonlocal.denoising.api import denoise
 from napari_nonlocal.denoising.auto import Auto
+from napari_nonlocal.denoising.epll import EPLL
 from napari_nonlocal.denoising.nl_bayes import NLBayes
 from napari_nonlocal.denoising.nl_means import NLMeans
+from napari_nonlocal.denoising.ple import PLE
+from napari_nonlocal.denoising.tree_bayes import TreeBayes
+from napari_nonlocal.denoising.tree_prior import TreePrior
+from napari_nonlocal.io.priors import learn_prior
 from napari_nonlocal.noise.estimation import estimate_noise
 from napari_nonlocal.noise.model import NoiseModel
 from napari_nonlocal.tree.covariance_tree import CovarianceTree
+from napari_nonlocal.tree.prior import PatchPrior, load_prior
 
 __version__ = version("napari-nonlocal")
 
 __all__ = [
+    "EPLL",
+    "PLE",
     "Auto",
     "Cancelled",
     "CovarianceTree",
     "NLBayes",
     "NLMeans",
     "NoiseModel",
+    "PatchPrior",
+    "TreeBayes",
+    "TreePrior",
     "denoise",
     "estimate_noise",
+    "learn_prior",
+    "load_prior",
 ]
