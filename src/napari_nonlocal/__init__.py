@@ -11,7 +11,11 @@ from napari_nonlocal.denoising.nl_means import NLMeans
 from napari_nonlocal.denoising.ple import PLE
 from napari_nonlocal.denoising.tree_bayes import TreeBayes
 from napari_nonlocal.denoising.tree_prior import TreePrior
+from napari_nonlocal.io.image import CalibratedImage
+from napari_nonlocal.io.image_files import read_image, write_image
 from napari_nonlocal.io.priors import learn_prior
+from napari_nonlocal.io.recipes import Recipe
+from napari_nonlocal.io.running import run_recipe
 from napari_nonlocal.noise.estimation import estimate_noise
 from napari_nonlocal.noise.model import NoiseModel
 from napari_nonlocal.tree.covariance_tree import CovarianceTree
@@ -23,16 +27,21 @@ __all__ = [
     "EPLL",
     "PLE",
     "Auto",
+    "CalibratedImage",
     "Cancelled",
     "CovarianceTree",
     "NLBayes",
     "NLMeans",
     "NoiseModel",
     "PatchPrior",
+    "Recipe",
     "TreeBayes",
     "TreePrior",
     "denoise",
     "estimate_noise",
     "learn_prior",
     "load_prior",
+    "read_image",
+    "run_recipe",
+    "write_image",
 ]

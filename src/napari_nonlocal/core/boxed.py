@@ -18,6 +18,15 @@ def is_lazy(array: Any) -> bool:
     return hasattr(array, "chunks")
 
 
+def finest_level(image: Any) -> Any:
+    """The first of a multiscale layer's `data` or of a list of shrinking arrays, or `image`."""
+    if isinstance(image, Sequence) and len(image) and all(hasattr(each, "shape") for each in image):
+        sizes = [math.prod(level.shape) for level in image]
+        if hasattr(image, "shapes") or (len(sizes) > 1 and (np.diff(sizes) < 0).all()):
+            return image[0]
+    return image
+
+
 class BoxedArray:
     """Takes integers and slices like any array, so napari can show it. Subclasses give `read`."""
 

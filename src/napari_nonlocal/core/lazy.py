@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -60,7 +59,7 @@ class LazyResult(BoxedArray):
         """The result in `region`, on the caller's threads."""
         return self._compute(self._window(self.stack.data, region), region, workers)
 
-    def to_dask(self, chunks: Sequence[int] | None = None) -> Any:
+    def to_dask(self, chunks: Sequence[int] | None = None, threads: int | None = None) -> Any:
         """As a dask array. A source that is one itself stays part of the graph."""
         import dask.array as da
         from dask import delayed
@@ -69,13 +68,15 @@ class LazyResult(BoxedArray):
         chunks = tuple(chunks or self.chunks)
         source = self.stack.data
         if not isinstance(source, da.Array):
-            return as_dask(self, chunks)
+            return as_dask(
+                LazyResult(self.stack, self.plan, self.halo, self.dtype, threads), chunks
+            )
         cuts = da.core.normalize_chunks(chunks, self.shape)
         depth = [d if len(sizes) > 1 else 0 for d, sizes in zip(self.depth, cuts, strict=True)]
         cuts = tuple(map(ensure_minimum_chunksize, depth, cuts))
         # Tasks carry the plan, but not the graph that they are part of.
         hollow = replace(self.stack, data=BoxedArray(source.shape, source.dtype))
-        recipe = LazyResult(hollow, self.plan, self.halo, self.dtype, self.threads)
+        recipe = LazyResult(hollow, self.plan, self.halo, self.dtype, threads)
         return da.map_blocks(
             _compute_chunk,
             overlap_internal(source.rechunk(cuts), dict(enumerate(depth))),
@@ -136,18 +137,6 @@ def as_dask(array: Any, chunks: Sequence[int]) -> Any:
         return array.rechunk(chunks)
     meta = np.empty((0,) * array.ndim, array.dtype)
     return da.from_array(array, tuple(chunks), _new_name("blocks"), fancy=False, meta=meta)
-
-
-def check_fits_in_memory(shape: Sequence[int], remedy: str) -> None:
-    """Refuse a float32 result that the free memory cannot hold."""
-    import psutil
-
-    needed, free = 4 * math.prod(shape), psutil.virtual_memory().available
-    if needed > free:
-        raise ValueError(
-            f"The result needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB are free. "
-            + remedy
-        )
 
 
 def _compute_chunk(piece: NDArray[Any], result: LazyResult, block_info: Any = None) -> NDArray[Any]:

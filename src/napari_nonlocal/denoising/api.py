@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from napari_nonlocal.core.boxed import finest_level, is_lazy
 from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.denoising.base import Denoiser
+from napari_nonlocal.denoising.lazy import denoise_lazily
 from napari_nonlocal.denoising.methods import METHODS
 from napari_nonlocal.denoising.plan import Noise, Plan
 
@@ -56,14 +58,15 @@ def denoise(
 
     Returns
     -------
-    numpy.ndarray
+    numpy.ndarray or dask.array.Array
         float32, in the image's shape and units. NaN, infinities, padding, saturated areas and
-        alpha keep their values.
+        alpha keep their values. A dask or zarr array gives a dask array: only the noise is
+        measured now, and each chunk is denoised when it is computed.
     """
-    stack, settings = Stack.of(image, axes, spacing), METHODS.resolve(method)
+    stack, settings = Stack.of(finest_level(image), axes, spacing), METHODS.resolve(method)
+    options: dict[str, Any] = {"noise": noise, "strength": strength, "prior": prior, "seed": seed}
     with start_workers(progress, threads) as workers:
-        fitting = workers.part(FITTING_SHARE)
-        plan = Plan.fit(
-            stack, settings, fitting, noise=noise, strength=strength, prior=prior, seed=seed
-        )
+        if is_lazy(stack.data):
+            return denoise_lazily(stack, settings, workers, **options).to_dask(threads=threads)
+        plan = Plan.fit(stack, settings, workers.part(FITTING_SHARE), **options)
         return plan.apply(stack, workers.part(1 - FITTING_SHARE))

@@ -125,8 +125,11 @@ class CalibratedImage:
         return tuple(self.scale[r] * ((metres[r] or 1) / (metres["X"] or 1)) for r in spatial)
 
     def with_axes(self, axes: str | None) -> CalibratedImage:
-        """The same image with other roles for its axes. An axis that changes loses its step."""
-        if axes is None or (axes := checked_axes(axes, self.data.shape)) == self.axes:
+        """The same image with other roles for its axes. `Q` leaves an axis the role that it has."""
+        given = checked_axes(axes or self.axes, self.data.shape)
+        roles = zip(given, self.axes, strict=True)
+        axes = "".join(own if new == "Q" and own not in given else new for new, own in roles)
+        if axes == self.axes:
             return self
         names = self.channel_names if axes.find("C") == self.axes.find("C") else ()
         return replace(self, axes=axes, channel_names=names, extras={})

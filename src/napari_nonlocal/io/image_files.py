@@ -21,16 +21,17 @@ from napari_nonlocal.core.tiles import whole
 from napari_nonlocal.core.workers import Progress, Workers, start_workers
 from napari_nonlocal.io import ome_zarr, plain_files
 from napari_nonlocal.io.image import CalibratedImage
+from napari_nonlocal.io.records import TIFF_SUFFIXES, recorded_beside
+from napari_nonlocal.io.sources import files_behind
 from napari_nonlocal.io.storage import (
     UNFINISHED,
     appearing_whole,
+    check_apart,
     check_free,
     digest,
     move_into_place,
-    overlaps,
 )
 
-TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
 IMAGE_SUFFIXES = (*TIFF_SUFFIXES, ".png", ".npy", ".zarr")
 LAZY_BYTES = 2**28
 SMALL_VALUES = 2**24
@@ -145,8 +146,7 @@ def check_writable(path: Path, image: CalibratedImage, overwrite: bool) -> None:
     """Raise now what would otherwise spoil the end of a long job."""
     if path.suffix.lower() not in IMAGE_SUFFIXES:
         raise ValueError(f"{path.name} must end in one of {', '.join(IMAGE_SUFFIXES)}.")
-    if image.path is not None and overlaps(path, image.path):
-        raise ValueError(f"{path} would write over the input {image.path}. Choose another name.")
+    check_apart(path, [image.path, *files_behind(image.data)])
     if path.suffix.lower() == ".png":
         plain_files.check_png(image, np.dtype(image.data.dtype))
     if path.suffix.lower() == ".zarr":
@@ -155,15 +155,17 @@ def check_writable(path: Path, image: CalibratedImage, overwrite: bool) -> None:
 
 
 def _write_file(path: Path, image: CalibratedImage, workers: Workers) -> None:
-    with appearing_whole(path) as draft:
+    if path.suffix.lower() in TIFF_SUFFIXES:
+        from napari_nonlocal.io.tiff_writing import write_tiff
+
+        with appearing_whole(path) as draft:
+            write_tiff(draft, image, path.stem.lower().endswith(".ome"), workers)
+        return
+    with recorded_beside(path, image.recipe, image.made_from), appearing_whole(path) as draft:
         if path.suffix.lower() == ".png":
             plain_files.write_png(draft, image)
-        elif path.suffix.lower() == ".npy":
-            plain_files.write_npy(draft, image, workers)
         else:
-            from napari_nonlocal.io.tiff_writing import write_tiff
-
-            write_tiff(draft, image, path.stem.lower().endswith(".ome"), workers)
+            plain_files.write_npy(draft, image, workers)
 
 
 @contextmanager

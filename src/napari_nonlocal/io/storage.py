@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,14 +22,16 @@ def stamp(path: Path) -> str:
     return digest(*((status.st_size, status.st_mtime_ns) for status in map(Path.stat, files)))
 
 
-def overlaps(first: Path, second: Path) -> bool:
-    """Whether two paths are one, or one lies in the other, through links and letter case too."""
+def check_apart(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse an output that is an input, holds one or lies in one, by whatever link or spelling."""
 
     def holds(outer: Path, inner: Path) -> bool:
         chain = (inner.resolve(), *inner.resolve().parents)
         return outer.exists() and any(each.exists() and each.samefile(outer) for each in chain)
 
-    return holds(first, second) or holds(second, first)
+    for path in filter(None, inputs):
+        if holds(output, path) or holds(path, output):
+            raise ValueError(f"{output} would write over the input {path}. Choose another name.")
 
 
 def check_free(path: Path, overwrite: bool) -> None:

@@ -1,0 +1,66 @@
+"""The record of how an output was made: within TIFF and Zarr, and beside any other file."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from napari_nonlocal.io import ome_zarr
+from napari_nonlocal.io.storage import appearing_whole
+
+TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
+_MADE_FROM = "# made from "
+_LONGEST_RECIPE = 2**23
+
+
+def recipe_text(path: Path) -> str:
+    """The text of a recipe's file, or of the recipe that an output carries."""
+    if not path.exists():
+        raise ValueError("There is no such file.")
+    if text := _record(path).get("recipe"):
+        return text
+    if (
+        path.is_dir()
+        or path.suffix.lower() in TIFF_SUFFIXES
+        or path.stat().st_size > _LONGEST_RECIPE
+    ):
+        raise ValueError("This is no recipe, and carries none.")
+    return path.read_text("utf-8-sig")
+
+
+def is_made_from(path: Path, fingerprint: str | None) -> bool:
+    """Whether `path` is the finished output of the job with that fingerprint."""
+    try:
+        return path.exists() and _record(path).get("made_from") == fingerprint
+    except (OSError, ValueError):
+        return False
+
+
+@contextmanager
+def recorded_beside(path: Path, recipe: str | None, made_from: str | None) -> Iterator[None]:
+    """Around the writing of `path`. At no moment does a record stand beside another job's file."""
+    if recipe is None:
+        _beside(path).unlink(missing_ok=True)
+        yield
+        return
+    with appearing_whole(_beside(path)) as draft:
+        draft.write_text(f"{_MADE_FROM}{made_from}\n{recipe}", "utf-8")
+        _beside(path).unlink(missing_ok=True)
+        yield
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f"{path.name}.recipe.toml")
+
+
+def _record(path: Path) -> dict[str, str]:
+    if ome_zarr.is_zarr(path):
+        return json.loads(ome_zarr.zarr_note(path) or "{}")
+    if path.suffix.lower() in TIFF_SUFFIXES:
+        from napari_nonlocal.io.tiff_reading import tiff_note
+
+        return json.loads(tiff_note(path) or "{}")
+    if not _beside(path).is_file():
+        return {}
+    text = _beside(path).read_text("utf-8-sig")
+    return {"made_from": text.partition("\n")[0].removeprefix(_MADE_FROM), "recipe": text}

@@ -1,0 +1,95 @@
+import threading
+
+import dask.array as da
+import numpy as np
+import pytest
+import zarr
+from napari.layers import Image
+
+import napari_nonlocal as nl
+from napari_nonlocal.core.cores import claim_cores
+from napari_nonlocal.core.lazy import converted
+from napari_nonlocal.denoising.methods import METHODS
+
+pytestmark = pytest.mark.usefixtures("small_blocks")
+# 1% of the deviation of the noise in `noisy`.
+TOLERANCE = 0.1
+
+
+def distance(first, second):
+    return np.sqrt(np.mean((np.asarray(first) - second) ** 2))
+
+
+@pytest.mark.parametrize("method", METHODS.methods)
+def test_every_method_gives_the_result_in_memory(noisy, method):
+    image = noisy(90, 400)
+    result = nl.denoise(da.from_array(image, (37, 91)), method=method)
+    assert isinstance(result, da.Array)
+    assert result.dtype == np.float32
+    assert distance(result, nl.denoise(image, method=method)) < TOLERANCE
+
+
+@pytest.mark.parametrize(
+    ("axes", "shape", "chunks"),
+    [
+        ("ZYX", (12, 140, 170), (1, 140, 33)),
+        ("TCYX", (3, 2, 60, 420), (2, 1, 11, 420)),
+        ("SYX", (4, 70, 300), (1, 70, 70)),
+        ("QYX", (3, 60, 420), (2, 50, 50)),
+    ],
+)
+@pytest.mark.parametrize("wrap", [da.from_array, lambda data, cut: zarr.array(data, chunks=cut)])
+def test_any_chunking_gives_the_result_in_memory(noisy, axes, shape, chunks, wrap):
+    image = noisy(*shape)
+    image[0] *= 3
+    result = nl.denoise(wrap(image, chunks), method="nl_means", axes=axes)
+    assert result.npartitions > 1
+    assert distance(result, nl.denoise(image, method="nl_means", axes=axes)) < TOLERANCE
+
+
+@pytest.mark.parametrize("axes", ["TYX", "QYX"])
+def test_only_a_sample_and_the_viewed_frame_are_read(noisy, axes):
+    read = set()
+
+    def frame(block_id):
+        read.add(block_id[0])
+        return noisy(1, 128, 128, seed=block_id[0])
+
+    movie = da.map_blocks(frame, chunks=((1,) * 2000, 128, 128), meta=np.empty((0, 0, 0), "u2"))
+    result = nl.denoise(movie, method="nl_means", axes=axes)
+    assert len(read) < 150
+    read.clear()
+    assert result[1234].compute().std() < movie[1234].compute().std() - 1
+    assert read == {1234}
+
+
+def test_a_pyramid_is_denoised_at_full_resolution(noisy):
+    levels = [noisy(64, 64), noisy(32, 32)]
+    layer, expected = Image(levels, multiscale=True), nl.denoise(levels[0], method="nl_means")
+    for source in (levels, layer, layer.data):
+        np.testing.assert_array_equal(nl.denoise(source, method="nl_means"), expected)
+
+
+def test_conversion_rounds_and_never_wraps():
+    values = np.array([-3.0, 1.4, 1.6, 3e10], np.float32)
+    assert converted(values.copy(), np.uint8).tolist() == [0, 1, 2, 255]
+    assert converted(values.copy(), np.int32).tolist() == [-3, 1, 2, 2**31 - 1]
+
+
+def test_claims_never_exceed_the_cores():
+    inside, most, crowd = [], [], threading.Barrier(6)
+
+    def job(values):
+        crowd.wait()
+        with claim_cores(values, 3) as cores:
+            inside.append(cores)
+            threading.Event().wait(0.01)
+            most.append(sum(inside))
+            inside.remove(cores)
+
+    jobs = [threading.Thread(target=job, args=[size]) for size in (1, 1, 1, 1, 10**9, 10**9)]
+    for each in jobs:
+        each.start()
+    for each in jobs:
+        each.join()
+    assert (len(most), max(most)) == (6, 3)
