@@ -6,6 +6,7 @@ other and with scalars. An index is a tuple, or one integer into the array's fla
 always run along memory, and nothing checks bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -53,7 +54,7 @@ _VECTOR, _HALF_VECTOR, _BUNDLE = _Vectors(1, LANES), _Vectors(1, HALF), _Vectors
 
 def aligned_zeros(*shape: int) -> NDArray[np.float32]:
     """Zeros that start on a cache line, since a load that straddles two costs double."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     buffer = np.zeros(size + LANES, np.float32)
     start = -buffer.ctypes.data % 64 // 4
     return buffer[start : start + size].reshape(shape)

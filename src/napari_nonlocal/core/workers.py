@@ -5,14 +5,15 @@ from __future__ import annotations
 import copy
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
 from threadpoolctl import ThreadpoolController
+
+from napari_nonlocal.core.pool import Pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -55,7 +56,7 @@ class Workers:
     def __init__(
         self,
         threads: int = 1,
-        pool: ThreadPoolExecutor | None = None,
+        pool: Pool | None = None,
         progress: Progress | None = None,
     ) -> None:
         self.threads = threads
@@ -78,29 +79,25 @@ class Workers:
     ) -> list[Result]:
         """`task` of each item, in order, with progress advancing by this object's whole share.
 
-        Calls may nest. The caller works too, and idle threads join in, so nesting neither
-        deadlocks nor oversubscribes the cores.
+        Calls may nest. No more than `at_once` items are worked on at a time.
         """
-        queue = list(enumerate(items))[::-1]
-        count = len(queue)
-        results: list[Any] = [None] * count
+        listed = list(items)
+        results: list[Any] = [None] * len(listed)
 
-        def drain() -> None:
+        def run(index: int) -> None:
             try:
-                while (entry := _pop(queue)) is not None:
-                    self.advance(0)
-                    results[entry[0]] = task(entry[1])
-                    self.advance(1 / count)
+                self.advance(0)
+                results[index] = task(listed[index])
+                self.advance(1 / len(listed))
             except BaseException as failure:
                 self._tally.failure = self._tally.failure or failure
 
-        extra = min(self.threads, at_once or count, count) - 1
-        helpers = [self._pool.submit(drain) for _ in range(extra)] if self._pool else []
-        drain()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-        self.advance(0 if count else 1)
+        if self._pool is None or len(listed) < 2:
+            for index in range(len(listed)):
+                run(index)
+        else:
+            self._pool.run((partial(run, i) for i in range(len(listed))), at_once or self.threads)
+        self.advance(0 if listed else 1)
         return results
 
     def share_out(
@@ -113,13 +110,6 @@ class Workers:
         listed = list(items)
         each = self.part(1 / max(len(listed), 1))
         return self.part(0).map(lambda item: task(item, each), listed, at_once)
-
-
-def _pop(queue: list[Item]) -> Item | None:
-    try:
-        return queue.pop()
-    except IndexError:
-        return None
 
 
 _current = threading.local()
@@ -182,11 +172,17 @@ def start_workers(
         _current.workers = workers
 
     outer = getattr(_current, "workers", None)
-    with _SerialBlas.held(), ThreadPoolExecutor(max(count - 1, 1), "nonlocal", enlist) as pool:
-        workers = Workers(count, pool, progress)
+    pool = Pool(count, enlist)
+    workers = Workers(count, pool, progress)
+    with _SerialBlas.held():
         enlist()
         try:
             yield workers
+        except BaseException as failure:
+            # Ctrl-C can strike while this thread waits; the others must stop too.
+            workers._tally.failure = failure
+            raise
         finally:
             _current.workers = outer
+            pool.close()
     workers.advance(1)

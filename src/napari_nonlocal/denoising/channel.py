@@ -38,9 +38,10 @@ class Units:
         if not values.size:
             return cls(0.0, 0.0, None)
         # Quantiles, since one wild value must not set the units.
-        values = values.clip(*np.quantile(values, (0.001, 0.999)))
+        values.sort()
+        values = values.clip(values[len(values) // 1000], values[-1 - len(values) // 1000])
         scale = float(np.sqrt(noise.variance(values).mean()))
-        return cls(float(np.median(values)), scale, find_dark_level(crops))
+        return cls(float(values[len(values) // 2]), scale, find_dark_level(crops))
 
     def into(self, values: NDArray[Any], out: Values) -> None:
         exact = np.promote_types(values.dtype, np.float32)

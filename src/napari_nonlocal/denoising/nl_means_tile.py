@@ -12,6 +12,7 @@ from napari_nonlocal.core.vectors import LANES, ROWS
 from napari_nonlocal.denoising.base import Values
 from napari_nonlocal.denoising.nl_means_kernel import Geometry, Indices
 from napari_nonlocal.patches.canvas import Canvas, Flat
+from napari_nonlocal.patches.layout import taper_window
 
 _NEVER = 100.0
 
@@ -28,7 +29,7 @@ class Window:
 
     @property
     def tapers(self) -> list[np.ndarray]:
-        return [np.kaiser(size, 2.3) for size in self.patch]
+        return [taper_window(size, 2.3) for size in self.patch]
 
 
 @dataclass(frozen=True)

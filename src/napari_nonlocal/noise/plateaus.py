@@ -20,9 +20,11 @@ def plateaus(planes: NDArray[Any], dark_level: float | None = None) -> Mask:
 
     Flat areas at `dark_level` do not count: see `find_dark_level`.
     """
-    across = planes[..., 1:] == planes[..., :-1]
     down = planes[..., 1:, :] == planes[..., :-1, :]
+    across = planes[..., 1:] == planes[..., :-1]
     found = np.zeros(planes.shape, bool)
+    if max(np.count_nonzero(across), np.count_nonzero(down)) < 20:
+        return found
     for height, width in _WINDOWS:
         if height > planes.shape[-2] or width > planes.shape[-1]:
             continue
@@ -57,7 +59,9 @@ def find_dark_level(crops: Sequence[NDArray[Any]]) -> float | None:
         corner, centre = crop[..., :-2, :-2], crop[..., 1:-1, 1:-1]
         alone = centre > corner
         for row, column in np.ndindex(3, 3):
-            if (row, column) != (1, 1):
+            if row != column or row == 2:
+                if not alone.any():
+                    break
                 alone &= (
                     crop[..., row:, column:][..., : alone.shape[-2], : alone.shape[-1]] == corner
                 )

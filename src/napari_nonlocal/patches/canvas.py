@@ -1,7 +1,9 @@
 """Flat working arrays that kernels may read in whole vectors, past the end of a row."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,16 +20,16 @@ class Canvas:
     shape: tuple[int, ...]
     """(S, T, Z, Y, X)."""
 
-    @property
+    @cached_property
     def padded_shape(self) -> tuple[int, ...]:
         # Odd strides: with powers of two, the rows of a patch would evict each other from cache.
         *outer, height, width = self.shape
         return (*outer, height | 1, whole_vectors(width + LANES) | LANES)
 
-    @property
+    @cached_property
     def strides(self) -> tuple[int, ...]:
         """In elements."""
-        return (*map(int, np.cumprod(self.padded_shape[:0:-1])[::-1]), 1)
+        return tuple(math.prod(self.padded_shape[axis:]) for axis in range(1, 6))
 
     @property
     def slack(self) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -63,16 +64,18 @@ class Grouping:
         """The sums that `visit` leaves, when given each batch of references and room to work."""
         layout, sums = layout_on(canvas, self.patch), new_sums(canvas)
 
+        rows, rooms = whole_vectors(self.members), threading.local()
+
         def with_room(references: Indices) -> None:
-            rows = whole_vectors(self.members)
-            group = Group(
-                new_search(self.radius, self.locality),
-                np.zeros(self.members, np.intp),
-                patch_matrix(rows, layout),
-                patch_matrix(rows, layout),
-                aligned_zeros(layout.columns),
-            )
-            visit(references, layout, group, sums)
+            if not hasattr(rooms, "group"):
+                rooms.group = Group(
+                    new_search(self.radius, self.locality),
+                    np.zeros(self.members, np.intp),
+                    patch_matrix(rows, layout),
+                    patch_matrix(rows, layout),
+                    aligned_zeros(layout.columns),
+                )
+            visit(references, layout, rooms.group, sums)
 
         sweep(with_room, canvas, origin, self.patch, self.spacing, self.radius, workers)
         return sums, layout

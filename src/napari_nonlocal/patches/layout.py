@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -43,11 +43,17 @@ class Layout(NamedTuple):
         return whole_vectors(len(self.pixels))
 
 
+@cache
+def taper_window(length: int, beta: float) -> NDArray[np.float32]:
+    """A Kaiser window. Fading each patch towards its edge hides the grid."""
+    return np.kaiser(length, beta).astype(np.float32)
+
+
 def layout_on(canvas: Canvas, patch: Sequence[int], taper: float = 1.8) -> Layout:
     """For patches of shape (T, Z, Y, X), which must fit. `taper` is a Kaiser window's beta."""
     colours, *shape = canvas.shape
     ranges = [range(length) for length in (colours, *patch)]
-    windows = tuple(np.kaiser(length, taper).astype(np.float32) for length in patch)
+    windows = tuple(taper_window(length, taper) for length in patch)
     weights = np.zeros((colours, math.prod(patch[:-1]), WIDEST), np.float32)
     weights[..., : patch[-1]] = reduce(np.multiply.outer, windows).reshape(-1, patch[-1])
     return Layout(

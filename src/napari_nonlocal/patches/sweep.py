@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,12 +32,34 @@ def sweep(
     tiled like a chessboard, and only tiles of one colour, which are out of each other's reach, run
     at the same time.
     """
-    places, tiles = [], []
-    written = (*patch[:-1], WIDEST)
+    phases = tuple(
+        start % (2 * every * (2 * reach + size))
+        for start, every, reach, size in zip(origin, spacing, radius, _written(patch), strict=True)
+    )
+    rounds = _rounds(canvas, phases, tuple(patch), tuple(spacing), tuple(radius), workers.threads)
+    for share, batches in rounds:
+        workers.part(share).map(visit, batches)
+
+
+def _written(patch: Sequence[int]) -> tuple[int, ...]:
+    return (*patch[:-1], WIDEST)
+
+
+@lru_cache(maxsize=8)
+def _rounds(
+    canvas: Canvas,
+    origin: tuple[int, ...],
+    patch: tuple[int, ...],
+    spacing: tuple[int, ...],
+    radius: tuple[int, ...],
+    threads: int,
+) -> list[tuple[float, list[NDArray[np.intp]]]]:
+    """Each colour's share of the references, and its batches. A movie's frames all share them."""
+    places, tiles, rounds = [], [], []
     for axis, length in enumerate(canvas.shape[1:]):
         last, every = length - patch[axis], spacing[axis]
         places.append(np.union1d(np.arange(-origin[axis] % every, last, every), (0, last)))
-        side = 2 * radius[axis] + written[axis]
+        side = 2 * radius[axis] + _written(patch)[axis]
         tile = (places[-1] + origin[axis]) // side
         # Short axes stay whole, since each one that is tiled doubles the rounds.
         tiles.append(tile - tile[0] // 2 * 2 if length > 3 * side else 0 * tile)
@@ -51,7 +73,8 @@ def sweep(
             (tile[each] for tile, each in zip(tiles, chosen, strict=True)),
         )
         share = len(references) / math.prod(map(len, places))
-        workers.part(share).map(visit, _batches(references, numbers, workers.threads))
+        rounds.append((share, _batches(references, numbers, threads)))
+    return rounds
 
 
 def _batches(
