@@ -76,5 +76,7 @@ def _correlated(white: Values, model: NoiseModel) -> Values:
     shape = white.shape[-2:]
     frame = tuple(fft.next_fast_len(max(length, 32), real=True) for length in shape)
     gain = np.sqrt(model.spectrum(frame)[:, : frame[1] // 2 + 1]).astype(np.float32)
-    wrapped = np.pad(white, [(0, 0), (0, 0), *((0, f - n) for f, n in zip(frame, shape, strict=True))], "reflect")
+    wrapped = np.pad(
+        white, [(0, 0), (0, 0), *((0, f - n) for f, n in zip(frame, shape, strict=True))], "reflect"
+    )
     return fft.irfft2(fft.rfft2(wrapped) * gain, frame)[..., : shape[0], : shape[1]]

@@ -97,12 +97,14 @@ class NoiseModel:
         """The deviation in the dark. It needs the camera's offset, which no image reveals."""
         return math.sqrt(max(self.slope * offset + self.intercept, 0))
 
-    def spectrum(self, size: int) -> NDArray[np.float64]:
-        """The power at each frequency of a `size` × `size` Fourier transform; 1 if white."""
+    def spectrum(self, size: int | tuple[int, ...]) -> NDArray[np.float64]:
+        """The power at each frequency of a 2D Fourier transform of that size; 1 if white."""
         table = np.asarray(self.correlation)
         rows, columns = (
-            np.cos(2 * np.pi * np.outer(np.fft.fftfreq(size), lags)) * np.where(lags, 2, 1)
-            for lags in map(np.arange, table.shape)
+            np.cos(2 * np.pi * np.outer(np.fft.fftfreq(length), lags)) * np.where(lags, 2, 1)
+            for length, lags in zip(
+                np.broadcast_to(size, 2), map(np.arange, table.shape), strict=True
+            )
         )
         return np.maximum(rows @ table @ columns.T, 0)
 
