@@ -1,0 +1,84 @@
+"""Checks of the caller's points and normals, and their split into time points."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_nonlocal.surfaces.triples import Floats, Integers, units
+
+FEWEST_POINTS = 10
+MOST_POINTS = 20_000_000
+
+
+class NoSurface(ValueError):
+    """The points of one time have no surface, though those of others may."""
+
+
+def checked_points(points: ArrayLike) -> Floats:
+    """The points as a float64 table, or a ValueError that names what is wrong with them."""
+    table = np.asarray(points)
+    if table.dtype.kind not in "iuf" or table.ndim != 2:
+        raise ValueError(
+            "points must be real numbers with one row a point, "
+            f"not {table.dtype} of shape {table.shape}."
+        )
+    if table.shape[1] < 3:
+        raise ValueError(
+            f"These points are {table.shape[1]}D, and a surface needs 3D points. "
+            "Give (z, y, x) or (t, z, y, x)."
+        )
+    if not FEWEST_POINTS <= len(table) <= MOST_POINTS:
+        raise ValueError(
+            f"A surface needs at least {FEWEST_POINTS} points and at most {MOST_POINTS:,}, "
+            f"not {len(table):,}. " + ("Add more." if len(table) < MOST_POINTS else "Crop them.")
+        )
+    if len(bad := np.flatnonzero(~np.isfinite(table).all(axis=1))):
+        raise ValueError(
+            f"Some coordinates are NaN or infinite: {len(bad)} rows, from row {bad[0]}. "
+            "Remove those points."
+        )
+    return table.astype(np.float64)
+
+
+def checked_normals(normals: ArrayLike | None, points: Floats) -> Floats:
+    """Unit normals, with zeros for those that are missing or not finite."""
+    if normals is None:
+        return np.zeros((len(points), 3))
+    table = np.asarray(normals)
+    if table.dtype.kind not in "iuf" or table.shape not in (points.shape, (len(points), 3)):
+        raise ValueError(
+            f"normals must be real numbers of shape ({len(points)}, 3), "
+            f"not {table.dtype} of shape {table.shape}."
+        )
+    table = table[:, -3:].astype(np.float64)
+    return units(np.where(np.isfinite(table).all(axis=1, keepdims=True), table, 0))
+
+
+def check_spread(points: Floats) -> None:
+    """Refuse distinct points that are too few, or on one line."""
+    if len(points) < FEWEST_POINTS:
+        raise NoSurface(
+            f"A surface needs at least {FEWEST_POINTS} distinct points, not {len(points)}."
+        )
+    # By direction alone, so that one far point cannot make the rest look like a line.
+    directions = units(points.astype(np.float64) - points[len(points) // 2])
+    spreads = np.linalg.eigvalsh(directions.T @ directions)
+    if spreads[1] < 1e-7 * spreads[2]:
+        raise NoSurface("The points are collinear: they lie on one line. Add points beside it.")
+
+
+def time_points(points: Floats) -> Iterator[tuple[Floats, Integers]]:
+    """Each set of coordinates before the last three, and the rows that have it."""
+    if points.shape[1] == 3:
+        yield np.empty(0), np.arange(len(points))
+        return
+    order = np.lexsort(points[:, -4::-1].T)
+    changes = np.flatnonzero(np.diff(points[order, :-3], axis=0).any(axis=1)) + 1
+    if len(points) < FEWEST_POINTS * (len(changes) + 1):
+        raise ValueError(
+            f"These {len(points)} points fall on {len(changes) + 1} time points, too few on each. "
+            "Columns before the last three are times: give (t, z, y, x), or only (z, y, x)."
+        )
+    for rows in np.split(order, changes):
+        yield points[rows[0], :-3], rows

@@ -1,0 +1,87 @@
+"""Where a mesh ends: trimming it back to the data, and closing holes."""
+
+import numpy as np
+
+from napari_nonlocal.core.workers import Workers
+from napari_nonlocal.surfaces.mesher import compact
+from napari_nonlocal.surfaces.orientation import components, means_by
+from napari_nonlocal.surfaces.preparation import Cloud
+from napari_nonlocal.surfaces.search import nearest
+from napari_nonlocal.surfaces.triples import Floats, Integers, dots, units
+
+
+def edges_of(faces: Integers) -> tuple[Integers, Integers]:
+    """The start and end of each face's three edges in turn."""
+    return faces.ravel(), faces[:, [1, 2, 0]].ravel()
+
+
+def rim_edges(faces: Integers) -> Integers:
+    """The positions, among `edges_of(faces)`, of the edges that belong to one face only."""
+    starts, ends = edges_of(faces)
+    # Around an inner vertex each neighbour is left once and entered once, so these sums cancel.
+    tags = np.random.default_rng(0).integers(1 << 40, size=faces.max(initial=0) + 1).astype(float)
+    on_rim = np.bincount(starts, tags[ends]) != np.bincount(ends, tags[starts])
+    maybe = np.flatnonzero(on_rim[starts] & on_rim[ends])
+    starts, ends = starts[maybe].astype(np.int64), ends[maybe].astype(np.int64)
+    return maybe[~np.isin(starts << 32 | ends, ends << 32 | starts)]
+
+
+def area_vectors(vertices: Floats, faces: Integers) -> Floats:
+    """Each face's normal times its area."""
+    a, b, c = (vertices.take(corner, axis=0) for corner in faces.T)
+    return np.cross(b - a, c - a) / 2
+
+
+def trim(
+    cloud: Cloud, vertices: Floats, faces: Integers, radii: Floats, cell: float, workers: Workers
+) -> tuple[Floats, Integers]:
+    """Cut away what a fit carries on past the last points, or across a real gap.
+
+    As in an alpha shape, that is whatever an empty ball covers. Balls that fit only into a chance
+    gap between random points do not count.
+    """
+    gaps = nearest(cloud.feet, vertices, 1, workers)[0][:, 0]
+    spacings = cloud.spacing(radii)
+    balls = np.maximum(1.5 * spacings, 0.36 * radii)
+    empty = gaps > balls
+    starts, ends = edges_of(faces)
+    linked = empty[starts] & empty[ends]
+    voids = components(len(vertices), starts[linked], ends[linked])
+    is_real = np.bincount(voids, (cell / radii) ** 2) > 1.0
+    is_real[voids[starts[rim_edges(faces)]]] = True
+    centres = vertices[empty & is_real[voids]]
+    if not len(centres):
+        return vertices, faces
+    # A sheet ends a little beyond its last points.
+    reach = balls - 0.35 * spacings + 0.3 * cell
+    distances, which = (
+        of[:, 0] for of in nearest(centres, vertices, 1, workers.part(0), within=reach.max())
+    )
+    beyond = distances < reach
+    used, faces = compact(len(vertices), faces[~beyond[faces].all(axis=1)])
+    # The outer corners of the last faces are drawn in, which smooths the grid's staircase.
+    retreats = np.minimum(reach - distances, 0.7 * cell)[beyond]
+    vertices = vertices.copy()
+    vertices[beyond] += retreats[:, None] * units(vertices[beyond] - centres[which[beyond]])
+    return vertices[used], faces
+
+
+def close_holes(vertices: Floats, faces: Integers, width: float) -> tuple[Floats, Integers]:
+    """Cover each hole up to `width` across with a fan. The fans' centres are the last vertices."""
+    rim = rim_edges(faces)
+    if not len(rim):
+        return vertices, faces
+    starts, ends = (corner[rim] for corner in edges_of(faces))
+    loops = np.unique(components(len(vertices), starts, ends)[starts], return_inverse=True)[1]
+    even = np.ones(len(rim))
+    centres = means_by(loops, vertices[starts], even)
+    reach = np.zeros(len(centres))
+    np.maximum.at(reach, loops, np.linalg.norm(vertices[starts] - centres[loops], axis=1))
+    fans = np.column_stack([ends, starts, len(vertices) + loops]).astype(faces.dtype)
+    vertices = np.vstack([vertices, centres])
+    # A fan over the outer rim of a sheet would lie back on the sheet, facing the other way.
+    facing = units(means_by(loops, area_vectors(vertices, fans), even))
+    around = means_by(loops, units(area_vectors(vertices, faces[rim // 3])), even)
+    is_hole = (2 * reach <= width) & (dots(facing, around) > -0.5)
+    used, faces = compact(len(vertices), np.vstack([faces, fans[is_hole[loops]]]))
+    return vertices[used], faces
