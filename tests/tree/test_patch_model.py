@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
 from napari_nonlocal.core.workers import Workers
@@ -30,7 +31,7 @@ def noisy_covariance(model, node, level):
 
 
 @each_noise
-def test_selection_finds_the_most_probable_model(correlation):
+def test_selection_finds_the_most_probable_pattern_and_its_median_level(correlation):
     model, patches = model_and_patches(correlation)
     scores = np.full((len(patches), 8, 13), -np.inf)
     for node in MIXTURE.leaves:
@@ -38,8 +39,10 @@ def test_selection_finds_the_most_probable_model(correlation):
             density = multivariate_normal(cov=noisy_covariance(model, node, level))
             scores[:, node, level] = density.logpdf(patches)
     nodes, levels = select(model.selector(), padded(patches), Workers())
-    chosen = scores[np.arange(len(patches)), nodes, levels]
-    np.testing.assert_allclose(chosen, scores.max(axis=(1, 2)), atol=1e-2)
+    chosen = scores[np.arange(len(patches)), nodes]
+    np.testing.assert_allclose(chosen.max(axis=1), scores.max(axis=(1, 2)), atol=1e-2)
+    medians = (softmax(chosen, axis=1).cumsum(axis=1) < 0.5).sum(axis=1)
+    np.testing.assert_array_equal(levels, medians)
 
 
 @each_noise

@@ -13,7 +13,6 @@ from napari_nonlocal.core.algebra import Matrix
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Block, Scene, Values
 from napari_nonlocal.denoising.colour import colour_basis, mixed
-from napari_nonlocal.denoising.scales import keep_means
 from napari_nonlocal.noise.model import NoiseModel
 from napari_nonlocal.patches.canvas import Canvas
 from napari_nonlocal.patches.layout import layout_on
@@ -26,8 +25,6 @@ from napari_nonlocal.tree.prior import resolve_prior
 Adapt = Callable[[PatchModel, Matrix, Workers], PatchModel]
 """One step that brings a model closer to a sample of noisy patches."""
 
-HALVINGS = 3
-"""Of the regions whose means are kept."""
 _SAMPLE_VOXELS = 2**19
 
 
@@ -87,7 +84,7 @@ class MixtureFilter:
             for part, models in zip(self.parts, self.models, strict=True)
         ]
         mixing = np.concatenate([part.mixing for part in self.parts])
-        return keep_means(mixed(np.linalg.inv(mixing), np.concatenate(results)), block, HALVINGS)
+        return mixed(np.linalg.inv(mixing), np.concatenate(results))
 
     def _coarse_to_fine(
         self, part: Part, models: Sequence[PatchModel], block: Block, workers: Workers

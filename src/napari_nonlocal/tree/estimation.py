@@ -27,7 +27,7 @@ Values = NDArray[np.float32]
 _CHUNK = 2**16
 _BATCH = 4096
 _ROWS = 32
-_TAPER = 4.5
+_TAPER = 4.0
 
 
 class Patches(NamedTuple):
@@ -176,7 +176,7 @@ def _filter(
         for row in range(last - first):
             patch = members[first + row]
             # A filter that lets less noise through deserves more trust.
-            weights[patch] = 1 / max(kept, 1.0)
+            weights[patch] = 1 / np.sqrt(max(kept, 1.0))
             for lane in range(0, len(origin), LANES):
                 clean = load(out, (row, lane)) * patches.deviations[patch]
                 for colour in range(len(patches.colours)):

@@ -16,7 +16,7 @@ _LEAST_SIDE = 12
 _HALF = np.array([0.00938715, -0.07065183, 0.06942827, 0.4899808])
 _TAPS = np.concatenate([_HALF, _HALF[::-1]]) / (2 * _HALF.sum())
 # A coarse estimate is the better one only well below its own limit of resolution.
-_HANDOVER = 0.6
+_HANDOVER = 0.55
 _UNCORRELATED = 0.02
 
 

@@ -1,4 +1,4 @@
-"""Choosing the most probable pattern and contrast of each patch, by descending a mixture."""
+"""Choosing a pattern and a contrast for each patch, by descending a mixture."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ from napari_nonlocal.core.vectors import (
     lanes_below,
     load,
     lowest_bit,
+    power_of_half,
+    running_sum,
     store,
 )
 from napari_nonlocal.core.workers import Workers
@@ -24,6 +26,7 @@ from napari_nonlocal.tree.moments import Indices, grouped
 
 _BATCH = 4096
 _ROWS = 32
+_BITS = 1 / np.log(2)
 
 
 class Choice(NamedTuple):
@@ -107,6 +110,8 @@ def _step_down(
                     top = greatest(posterior)
                     if child == eldest or top > best[row]:
                         best[row] = top
-                        at_top = ~lanes_below(posterior, top)
                         choice.nodes[members[row]] = child
-                        choice.levels[members[row]] = min(lowest_bit(at_top), LANES - 1)
+                        # The median level, as the most probable one would erase faint detail.
+                        masses = running_sum(power_of_half((top - posterior) * _BITS))
+                        upper = ~lanes_below(masses, greatest(masses) / 2)
+                        choice.levels[members[row]] = min(lowest_bit(upper), LANES - 1)
