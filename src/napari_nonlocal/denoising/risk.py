@@ -55,7 +55,9 @@ class Trial:
     def errors(self, result: Values, nudged_result: Values) -> Values:
         """Each voxel's estimated squared error. Only means over many are meaningful."""
         response = self.probe * (nudged_result - result) / np.float32(NUDGE)
-        return (result - self.block.values) ** 2 - self.probe**2 + 2 * response
+        return (
+            np.square(result - self.block.values) - np.square(self.probe) + response * np.float32(2)
+        )
 
 
 def trials_of(scene: Scene, voxels: int = SAMPLE_VOXELS, frames: int = 1) -> list[Trial]:

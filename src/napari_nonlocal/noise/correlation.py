@@ -1,63 +1,107 @@
 """The spatial correlation of noise, from the power of flat squares at each frequency."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_nonlocal.noise.cosines import SIZE, Squares, cosine_basis
+from napari_nonlocal.noise.cosines import SIZE, cosine_basis
 from napari_nonlocal.noise.model import WHITE, Table
 
 Floats = NDArray[Any]
+FINEST = 0.85
+"""The radius in frequency beyond which optics leave hardly any structure."""
 _LAGS = 8
-_FLAT_SHARE = 0.1
-_COARSE = 0.4
+_RINGS = (0.0, 0.15, 0.27, 0.4, 0.55, 0.7, FINEST)
+_RING = 1 / 12
+_LEAST_BEND = 0.15
+_MOST_EXCESS = 2.0
+_FLAT, _NEXT = 0.12, 0.4
+_MOST_GROWTH = 1.15
 _LEAST_CORRELATION = 0.03
-_STRONG_CORRELATION = 0.2
 
 
-def fit_correlation(squares: Squares, power: Floats) -> tuple[float, Table]:
-    """The variance and correlation of noise, given `power` as (square, frequency).
+class Spectrum(NamedTuple):
+    power: Floats
+    """At each frequency, in the flattest squares."""
+    pure_from: float
+    """The radius from which that is noise alone."""
+    doubt: float
+    """The sampling error of a correlation."""
 
-    Weak correlation is read from fine scales alone, since at coarse ones faint structure would
-    pass for it. Only noise that is plainly correlated there is measured at every scale.
+
+def measure_spectrum(power: Floats, radius: Floats) -> Spectrum:
+    """From `power` as (square, frequency), relative to each square's expected variance.
+
+    Noise is the same everywhere, and structure is not. So a frequency holds structure if it has
+    more power in fairly flat squares than in the flattest.
     """
-    radius = squares.radius
-    fine = radius >= min(_COARSE, radius.max())
-    if squares.shape != (SIZE, SIZE) or len(power) < 16:
-        return float(power[:, fine].mean()), WHITE
-    spectrum = flat_spectrum(power, radius)
-    near = _fit_lags(spectrum, fine, 2)
-    # Few squares give a rough spectrum.
-    doubt = 0.3 / np.sqrt(len(power))
-    if (
-        near[0, 0] > 0
-        and np.abs(near).ravel()[1:].max() < (_STRONG_CORRELATION + doubt) * near[0, 0]
-    ):
-        table = near / near[0, 0]
-        table[np.abs(table) < _LEAST_CORRELATION + 2 * doubt] = 0
-        variance = spectrum[fine].mean() / (_response(2) @ table.ravel())[fine].mean()
-        return float(variance), WHITE if np.count_nonzero(table) == 1 else _as_table(table)
-    spectrum[0] = (spectrum[1] + spectrum[SIZE]) / 2
-    far = _fit_lags(spectrum, radius >= 0, _LAGS)
-    return float(max(far[0, 0], 0)), _as_table(far / far[0, 0]) if far[0, 0] > 0 else WHITE
+    flat, following = np.zeros((2, len(radius)))
+    count = min(max(int(_FLAT * len(power)), 64), len(power) // 2)
+    typical = np.quantile(power[:: max(len(power) // 256, 1)], 0.3, axis=0) + 1e-20
+    weights = np.where((radius > 0) & (radius < FINEST), 1 / (typical * (radius + 0.1)), 0)
+    # Squares are ranked by half the frequencies and measured at the others, which is unbiased.
+    black = np.indices((SIZE, SIZE)).sum(axis=0).ravel() % 2 == 0
+    for measured in (black, ~black):
+        order = np.argsort(power @ (weights * ~measured).astype(np.float32), kind="stable")
+        flat[measured] = power[order[:count]].mean(axis=0)[measured]
+        later = order[count : max(int(_NEXT * len(power)), 2 * count)]
+        following[measured] = power[later].mean(axis=0)[measured]
+    ring = np.where(radius > 0, np.digitize(radius, _RINGS), 0)
+    sizes = np.bincount(ring)[1:]
+    growth = np.exp(np.bincount(ring, np.log((following + 1e-20) / (flat + 1e-20)))[1:] / sizes)
+    spoilt = np.flatnonzero(growth / growth[-1] > _MOST_GROWTH + 4 / np.sqrt(count * sizes))
+    pure_from = _RINGS[spoilt[-1] + 1] if len(spoilt) else 0.0
+    pure = radius >= pure_from + 0.15
+    flat[pure] = (flat[pure] + following[pure]) / 2
+    return Spectrum(flat, pure_from, 0.3 / np.sqrt(len(power)))
 
 
-def flat_spectrum(power: Floats, radius: Floats) -> Floats:
-    """Each frequency's power in the squares that are flattest at the other low frequencies."""
-    coarse = np.flatnonzero((radius > 0) & (radius < _COARSE))
-    low = power[:, coarse]
-    low = low / (np.quantile(low[:: max(len(low) // 512, 1)], 0.3, axis=0) + 1e-20).astype(
-        low.dtype
-    )
-    roughness = low.sum(axis=1)
-    count = min(max(int(_FLAT_SHARE * len(power)), 64), len(power))
-    flatter = np.argsort(roughness, kind="stable")[: max(len(power) // 2, count)]
-    spectrum = power[flatter].mean(axis=0, dtype=float)
-    flattest = np.argpartition(roughness - low.T, count - 1, axis=1)[:, :count]
-    spectrum[coarse] = power[flattest, coarse[:, None]].mean(axis=1, dtype=float)
-    return spectrum
+def find_shoulder(spectrum: Spectrum, radius: Floats) -> float | None:
+    """The radius from which the spectrum is that of strongly correlated noise, if it is anywhere.
+
+    Noise that has passed a short filter falls ever faster with frequency. Structure over white
+    noise does the opposite: it falls fast, and then levels off.
+    """
+    rings = np.round(radius / _RING).astype(int)
+    sizes = np.bincount(rings)
+    profile = np.bincount(rings, np.log(spectrum.power + 1e-20)) / sizes
+    for inner in range(2, 7):
+        first, second = -np.diff(profile[inner : inner + 7 : 3])
+        if second > max(first, 0) + _LEAST_BEND + 3 * spectrum.doubt:
+            # The gentlest slope, where structure has given way to noise.
+            return (inner + int(np.diff(profile[inner : inner + 4]).argmax())) * _RING
+    return None
+
+
+def fit_weak_correlation(spectrum: Spectrum, radius: Floats) -> tuple[float, Table]:
+    """The variance, and the correlation with the nearest pixels, from fine scales alone."""
+    used = radius >= np.clip(spectrum.pure_from + 0.15, 0.4, FINEST)
+    response = _response(2)[used]
+    variance, across, down = np.linalg.lstsq(response[:, :3], spectrum.power[used])[0]
+    near = np.array([across, down]) / max(variance, 1e-30)
+    # Faint structure raises both alike, whereas a scanner smears its noise along one axis.
+    near -= np.clip(near.min(), 0, 0.1) * (spectrum.pure_from > 0)
+    near = np.where(np.abs(near) < _LEAST_CORRELATION + 2 * spectrum.doubt, 0, near.clip(-0.5, 0.5))
+    table = np.outer((1, near[1]), (1, near[0]))
+    variance = spectrum.power[used].mean() / (response @ table.ravel()).mean()
+    return float(variance), _as_table(table) if near.any() else WHITE
+
+
+def fit_strong_correlation(
+    spectrum: Spectrum, radius: Floats, shoulder: float
+) -> tuple[float, Table]:
+    """The variance and the whole table. Inside the shoulder, the noise follows a Gaussian bell."""
+    power = spectrum.power.copy()
+    power[0] = (power[1] + power[SIZE]) / 2
+    edge = (radius >= shoulder) & (radius < shoulder + 0.3)
+    terms = np.column_stack([np.ones(SIZE**2), np.indices((SIZE, SIZE)).reshape(2, -1).T ** 2])
+    bell = np.exp(terms @ np.linalg.lstsq(terms[edge], np.log(power[edge] + 1e-20))[0])
+    allowance = _MOST_EXCESS if spectrum.pure_from <= shoulder else 1
+    power = np.where(radius < shoulder, np.minimum(power, bell * allowance), power)
+    table = _fit_lags(power)
+    return (float(table[0, 0]), _as_table(table / table[0, 0])) if table[0, 0] > 0 else (0, WHITE)
 
 
 @cache
@@ -69,9 +113,9 @@ def _response(lags: int) -> Floats:
     return np.kron(line, line)
 
 
-def _fit_lags(spectrum: Floats, used: NDArray[np.bool_], lags: int) -> Floats:
+def _fit_lags(measured: Floats) -> Floats:
     """The covariances [dy][dx] that explain the spectrum best, by relative error."""
-    response, measured = _response(lags)[used], spectrum[used]
+    response = _response(_LAGS)
     least = 1e-3 * measured.mean() + 1e-30
     fitted = measured
     for _ in range(3):
@@ -79,7 +123,7 @@ def _fit_lags(spectrum: Floats, used: NDArray[np.bool_], lags: int) -> Floats:
         weighted = response / scale[:, None]
         covariance = np.linalg.solve(weighted.T @ weighted, weighted.T @ (measured / scale))
         fitted = response @ covariance
-    return covariance.reshape(lags, lags)
+    return covariance.reshape(_LAGS, _LAGS)
 
 
 def _as_table(correlation: Floats) -> Table:

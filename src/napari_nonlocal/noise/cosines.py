@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ class Squares:
     quantum: float
     """The smallest step between two values."""
 
-    @property
+    @cached_property
     def radius(self) -> NDArray[np.float64]:
         """Each frequency's distance from zero, where 1 is the highest along an axis."""
         rows, columns = (np.arange(length) / length for length in self.shape)

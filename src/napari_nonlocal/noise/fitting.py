@@ -12,13 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_nonlocal.noise.correlation import fit_correlation
-from napari_nonlocal.noise.cosines import Squares, transform_squares
-from napari_nonlocal.noise.model import NoiseModel
+from napari_nonlocal.noise.correlation import (
+    FINEST,
+    find_shoulder,
+    fit_strong_correlation,
+    fit_weak_correlation,
+    measure_spectrum,
+)
+from napari_nonlocal.noise.cosines import SIZE, Squares, transform_squares
+from napari_nonlocal.noise.model import WHITE, NoiseModel
 from napari_nonlocal.noise.plateaus import find_dark_level
 
 Floats = NDArray[Any]
-_FINE = 0.55
 _BINS = 24
 
 
@@ -37,29 +42,52 @@ def fit_noise(crops: Sequence[NDArray[Any]]) -> tuple[NoiseModel, ...]:
 def _fit_colour(squares: Squares, counts_photons: bool) -> NoiseModel:
     if not len(squares.means) or squares.radius.max() == 0:
         return NoiseModel()
-    level = float(squares.means.mean())
-    means = (squares.means - level) / squares.unit
-    power = squares.coefficients**2
-    curve = variance_curve(squares)
-    if not curve[1].any():
+    level, radius = float(squares.means.mean()), squares.radius
+    finest = radius >= min(FINEST, 0.65 * radius.max())
+    shape, power = _fit_intensity(squares, finest)
+    if shape.deviation == 0:
         return NoiseModel(level=level)
-    slope, intercept = _fit_line((curve[0] - level) / squares.unit, *curve[1:])
-    floor = 0.5 * max(slope * means.min() + intercept, curve[1][curve[1] > 0].min())
-    shape = NoiseModel(slope, intercept, floor)
-    relative = power / shape.variance(means).astype(np.float32)[:, None]
-    variance, correlation = fit_correlation(squares, relative)
+    variance, correlation = float(power[:, finest].mean()), WHITE
+    if squares.shape == (SIZE, SIZE) and len(power) >= 16:
+        spectrum = measure_spectrum(power, radius)
+        shoulder = find_shoulder(spectrum, radius)
+        if shoulder is None:
+            variance, correlation = fit_weak_correlation(spectrum, radius)
+        else:
+            # Such noise is faint at the finest scales, and shows best where it is strong.
+            shape, power = _fit_intensity(squares, radius >= max(shoulder, 0.4))
+            spectrum = measure_spectrum(power, radius)
+            variance, correlation = fit_strong_correlation(spectrum, radius, shoulder)
     model = replace(shape, correlation=correlation).amplified(np.sqrt(variance))
     model = model.rescaled(-level / squares.unit, 1 / squares.unit)
     # What rounding a noiseless image leaves is not worth removing.
-    if not counts_photons and model.deviation < 0.32 * squares.quantum:
+    if not counts_photons and model.deviation < 0.34 * squares.quantum:
         return NoiseModel(level=level)
     return model
 
 
-def variance_curve(squares: Squares) -> tuple[Floats, Floats, Floats]:
+def _fit_intensity(squares: Squares, band: NDArray[np.bool_]) -> tuple[NoiseModel, Floats]:
+    """How the band's power depends on intensity, and each square's power relative to that.
+
+    The model is for intensities less their mean, in the squares' unit.
+    """
+    level, power = squares.means.mean(), squares.coefficients**2
+    intensity, variance, count = variance_curve(squares, band)
+    if not variance.any():
+        return NoiseModel(), power
+    means = (squares.means - level) / squares.unit
+    slope, intercept = _fit_line((intensity - level) / squares.unit, variance, count)
+    floor = 0.5 * max(slope * means.min() + intercept, variance[variance > 0].min())
+    shape = NoiseModel(slope, intercept, floor)
+    return shape, power / shape.variance(means).astype(np.float32)[:, None]
+
+
+def variance_curve(
+    squares: Squares, band: NDArray[np.bool_] | None = None
+) -> tuple[Floats, Floats, Floats]:
     """Intensity, power at fine scales and number of squares, for the flat squares of each bin."""
     power, radius = squares.coefficients**2, squares.radius
-    fine = radius >= min(_FINE, radius.max())
+    fine = radius >= min(FINEST, 0.65 * radius.max()) if band is None else band
     coarse = (radius > 0) & ~fine
     # The median over frequencies bounds the weight of any that the noise hardly reaches.
     typical = np.median(power[:: max(len(power) // 256, 1), fine], axis=0)
@@ -111,7 +139,7 @@ def _with_colour_correlation(
     for first, second in itertools.combinations(range(len(models)), 2):
         pair = squares[first], squares[second]
         _, *shared = np.intersect1d(pair[0].places, pair[1].places, return_indices=True)
-        fine = pair[0].radius >= _FINE
+        fine = pair[0].radius >= FINEST
         if len(shared[0]) and fine.any():
             a, b = (
                 each.coefficients[rows][:, fine] for each, rows in zip(pair, shared, strict=True)
