@@ -13,35 +13,58 @@ from napari_nonlocal.denoising.tree_bayes import TreeBayes
 from napari_nonlocal.denoising.tree_prior import TreePrior
 from napari_nonlocal.io.image import CalibratedImage
 from napari_nonlocal.io.image_files import read_image, write_image
+from napari_nonlocal.io.meshes import write_surface
+from napari_nonlocal.io.points import PointCloud, read_points, write_points
 from napari_nonlocal.io.priors import learn_prior
 from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.io.running import run_recipe
 from napari_nonlocal.noise.estimation import estimate_noise
 from napari_nonlocal.noise.model import NoiseModel
+from napari_nonlocal.surfaces.api import denoise_points, reconstruct_surface
+from napari_nonlocal.surfaces.local import APSS, HPSS, RIMLS, SPSS
+from napari_nonlocal.surfaces.methods import AutoSurface
+from napari_nonlocal.surfaces.nlpss import NLPSS
+from napari_nonlocal.surfaces.results import DenoisedPoints, Surface
+from napari_nonlocal.surfaces.tree import TreePSS
 from napari_nonlocal.tree.covariance_tree import CovarianceTree
 from napari_nonlocal.tree.prior import PatchPrior, load_prior
 
 __version__ = version("napari-nonlocal")
 
 __all__ = [
+    "APSS",
     "EPLL",
+    "HPSS",
+    "NLPSS",
     "PLE",
+    "RIMLS",
+    "SPSS",
     "Auto",
+    "AutoSurface",
     "CalibratedImage",
     "Cancelled",
     "CovarianceTree",
+    "DenoisedPoints",
     "NLBayes",
     "NLMeans",
     "NoiseModel",
     "PatchPrior",
+    "PointCloud",
     "Recipe",
+    "Surface",
     "TreeBayes",
+    "TreePSS",
     "TreePrior",
     "denoise",
+    "denoise_points",
     "estimate_noise",
     "learn_prior",
     "load_prior",
     "read_image",
+    "read_points",
+    "reconstruct_surface",
     "run_recipe",
     "write_image",
+    "write_points",
+    "write_surface",
 ]

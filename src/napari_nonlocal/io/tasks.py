@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from napari_nonlocal import surfaces
 from napari_nonlocal.core.settings import Registry
 from napari_nonlocal.denoising import methods as denoisers
 from napari_nonlocal.denoising.api import denoise
@@ -27,4 +28,6 @@ TASKS = {
         ("axes", "spacing", "strength", "prior", "seed", "noise"),
         denoise_lazily,
     ),
+    "surface": Task(surfaces.reconstruct_surface, surfaces.METHODS, ()),
+    "denoise_points": Task(surfaces.denoise_points, surfaces.METHODS, ()),
 }

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -19,6 +20,10 @@ from napari_nonlocal.surfaces.search import nearest
 from napari_nonlocal.surfaces.triples import Floats, Integers, dots
 
 Result = TypeVar("Result")
+DOUBT = (
+    "Many of the points fill a volume or follow a line instead of outlining a surface. "
+    "Compare the result with them before measuring it."
+)
 
 
 def reconstruct_surface(
@@ -57,7 +62,7 @@ def reconstruct_surface(
     def finish(cloud: Cloud, model: Model, rows: Integers, workers: Workers) -> Surface:
         return mesh(cloud, model, settings, workers)
 
-    frames = _fit_each_time(table, normals, settings, finish, progress, threads)
+    frames, notes = _fit_each_time(table, normals, settings, finish, progress, threads)
     vertices, faces, first = [], [], 0
     for time, surface in frames:
         count = len(surface.vertices)
@@ -65,7 +70,7 @@ def reconstruct_surface(
         faces.append(surface.faces + first)
         first += count
     support = np.concatenate([surface.support for _, surface in frames])
-    return Surface(np.vstack(vertices), np.vstack(faces), support)
+    return Surface(np.vstack(vertices), np.vstack(faces), support, notes)
 
 
 def denoise_points(
@@ -109,8 +114,8 @@ def denoise_points(
             np.sqrt(dots(moves, moves)), dots(moves, sharp.normals)
         )
 
-    _fit_each_time(table, normals, METHODS.resolve(method), finish, progress, threads)
-    return result
+    _, notes = _fit_each_time(table, normals, METHODS.resolve(method), finish, progress, threads)
+    return replace(result, notes=notes)
 
 
 def _fit_each_time(
@@ -120,9 +125,10 @@ def _fit_each_time(
     finish: Callable[[Cloud, Model, Integers, Workers], Result],
     progress: Progress | None,
     threads: int | None,
-) -> list[tuple[Floats, Result]]:
-    """Each time that has a surface, and what `finish` makes of its model."""
+) -> tuple[list[tuple[Floats, Result]], tuple[str, ...]]:
+    """Each time that has a surface, with what `finish` makes of its model, and the warnings."""
     given, frames = checked_normals(normals, points), list(time_points(points))
+    doubts: list[bool] = []
 
     def fit(frame: tuple[Floats, Integers], workers: Workers) -> Result | NoSurface:
         rows = frame[1]
@@ -134,6 +140,7 @@ def _fit_each_time(
                 method.reject_outliers,
                 workers.part(0.3),
             )
+            doubts.append(cloud.is_doubtful)
             model = method.model(cloud, workers.part(0.35))
             return finish(cloud, model, rows, workers.part(0.35))
         except NoSurface as refusal:
@@ -151,10 +158,12 @@ def _fit_each_time(
             done.append((time, outcome))
     if not done:
         raise refused[0][1]
+    notes = [DOUBT] * any(doubts)
     if refused:
-        warnings.warn(
+        notes.append(
             f"No surface at {len(refused)} of {len(frames)} time points. "
-            f"At {refused[0][0]}: {refused[0][1]}",
-            stacklevel=3,
+            f"At {refused[0][0]}: {refused[0][1]}"
         )
-    return done
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return done, tuple(notes)

@@ -8,7 +8,7 @@ from napari_nonlocal.surfaces.fits import project
 from napari_nonlocal.surfaces.inputs import NoSurface
 from napari_nonlocal.surfaces.mesher import compact, extract
 from napari_nonlocal.surfaces.preparation import Cloud
-from napari_nonlocal.surfaces.results import Surface, measure_parts
+from napari_nonlocal.surfaces.results import Surface, facing_outward, measure_parts
 from napari_nonlocal.surfaces.rims import close_holes, trim
 
 CELLS_IN_RADIUS = 4.5
@@ -40,12 +40,11 @@ def mesh(cloud: Cloud, model: Model, method: SurfaceMethod, workers: Workers) ->
     vertices, faces = close_holes(vertices, faces, max(method.close_holes / cloud.unit, 2 * radius))
     if not len(faces):
         raise NoSurface("These points outline no surface. Add points, or raise smoothing.")
-    labels, areas, volumes, closed = measure_parts(vertices, faces)
-    inward = (closed & (volumes < 0))[labels]
-    faces[inward] = faces[inward, ::-1]
+    labels, areas, *_ = measure_parts(vertices, faces)
     is_crumb = areas < min(np.pi * radius**2, areas.max() / 2)
     used, faces = compact(len(vertices), faces[~is_crumb[labels]])
     vertices = vertices[used]
+    faces = facing_outward(vertices, faces)
 
     densities = project(
         index, model.fit._replace(scale=1.15), vertices, 1, workers.part(0.1)

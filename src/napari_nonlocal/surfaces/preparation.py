@@ -1,6 +1,5 @@
 """From bare points to a cloud that can be fitted: scale, noise, outliers and normals."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +31,8 @@ class Cloud:
     unit: float
     outliers: np.ndarray
     """For each of the caller's points, whether it was left out."""
+    is_doubtful: bool
+    """Whether much of the cloud is no sheet."""
 
     def spacing(self, radii: Floats) -> Floats:
         """The side of the square of surface that a point stands for, where it has that radius."""
@@ -55,12 +56,6 @@ def prepare(
     kept, radii, shape = find_inliers(
         scale.points, scale.to_survey, reject_outliers, workers.part(0.5)
     )
-    if not scale.is_sheet or kept.mean() < 2 / 3:
-        warnings.warn(
-            "Many of the points fill a volume or follow a line instead of outlining a surface. "
-            "Compare the result with them before measuring it.",
-            stacklevel=2,
-        )
     stated = np.zeros_like(scale.points)
     stated[scale.owners] = given
     local, stated = scale.points[kept], stated[kept]
@@ -81,7 +76,10 @@ def prepare(
     normals = orient(shape.feet, normals, stated, radii**2, neighbours[:, 1:], workers)
     workers.advance(0.15)
     index = mend_normals(build_index(local, radii, normals), workers.part(0.05))
-    return Cloud(index, shape.feet, scale.to_fit, noise, origin, unit, ~kept[scale.owners])
+    is_doubtful = not scale.is_sheet or kept.mean() < 2 / 3
+    return Cloud(
+        index, shape.feet, scale.to_fit, noise, origin, unit, ~kept[scale.owners], is_doubtful
+    )
 
 
 def _part_sheets(

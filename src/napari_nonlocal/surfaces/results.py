@@ -35,11 +35,14 @@ class Surface:
     support : (v,) array
         The density of points at each vertex against the cloud's median: about 1 where data is
         typical, 0.1 where it is ten times thinner, and 0 in the middle of a covered hole.
+    notes : tuple of str
+        The warnings that were given while it was made.
     """
 
     vertices: Floats
     faces: Integers
     support: Floats
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -78,15 +81,24 @@ class DenoisedPoints:
         The distance from the surface to each input point, positive on the normal's side.
     outliers : (n,) array of bool
         The points that took no part in the fit. They too are moved onto the surface.
+    notes : tuple of str
+        The warnings that were given while they were made.
     """
 
     points: Floats
     normals: Floats
     residuals: Floats
     outliers: np.ndarray
+    notes: tuple[str, ...] = ()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.points, dtype, copy=copy)
+
+
+def facing_outward(vertices: Floats, faces: Integers) -> Integers:
+    """The faces, with each closed part that faced inward turned over."""
+    labels, _, volumes, closed = measure_parts(vertices, faces)
+    return np.where((closed & (volumes < 0))[labels, None], faces[:, ::-1], faces)
 
 
 def measure_parts(vertices: Floats, faces: Integers) -> tuple[Integers, Floats, Floats, np.ndarray]:
