@@ -70,6 +70,8 @@ class Form(QWidget):
     def add(self, control: Control, label: str = "") -> Control:
         """Append a magicgui or Qt control. Without a label it takes the whole width."""
         widget, row = native(control), len(self._rows)
+        # magicgui gives a slider's tooltip to its handle alone.
+        widget.setToolTip(getattr(control, "tooltip", None) or widget.toolTip())
         if isinstance(widget, QComboBox):
             # Else the longest entry would set the width of the dock.
             widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
+from collections.abc import Sequence
 from typing import Any
 
 from magicgui.widgets import ComboBox
 from napari.layers import Image
 from qtpy.QtCore import Signal
 
-from napari_nonlocal.core.stack import Stack, full_resolution, layer_axes
+from napari_nonlocal.core.axes import checked_axes, voxel_size
+from napari_nonlocal.core.stack import Stack, full_resolution
+from napari_nonlocal.widgets.calibration import calibrated
 from napari_nonlocal.widgets.form import Form, Note
 from napari_nonlocal.widgets.layers import LayerChoice
 from napari_nonlocal.widgets.panel import Panel
@@ -36,8 +41,11 @@ class ImageChoice(Form):
 
     changed = Signal()
 
-    def __init__(self, panel: Panel, tooltip: str = "The image to work on.") -> None:
+    def __init__(
+        self, panel: Panel, tooltip: str = "The image to work on.", z_step: bool = True
+    ) -> None:
         super().__init__()
+        self._offers_z_step = z_step
         self.choice = self.add(LayerChoice(panel, Image, tooltip), "Image")
         self._role_form = self.add(Form())
         self.roles: list[ComboBox] = []
@@ -59,33 +67,50 @@ class ImageChoice(Form):
     def axes(self) -> str:
         return "".join(role.value for role in self.roles)
 
-    @axes.setter
-    def axes(self, axes: str) -> None:
-        for control, role in zip(self.roles, axes, strict=True):
-            with control.changed.blocked():
-                control.value = role
-        self._on_role()
+    def adopt(self, axes: str | None, spacing: Sequence[float] | None = None) -> None:
+        """Take a recipe's axes and voxel size, where it has them."""
+        shape = Stack.of(self._chosen()).data.shape
+        if axes is not None:
+            checked = checked_axes(axes, shape)
+            for control, role in zip(self.roles, checked, strict=True):
+                with control.changed.blocked():
+                    control.value = role
+            self._on_role()
+        if spacing is not None and "Z" in self.axes:
+            depth, _, width = voxel_size(spacing, self.axes)
+            if not math.isclose(depth / width, self._own_z_step(), abs_tol=1e-3):
+                self.z_step.value = depth / width
 
     def stack(self) -> Stack:
         """The chosen image, not loaded, or a ValueError that says what is wrong with the choice."""
-        if self.layer is None:
-            raise ValueError("Open an image, or one from File > Open Sample.")
-        axes = self.axes
+        layer, axes = self._chosen(), self.axes
+        if not axes:
+            return Stack.of(layer)
         if "Y" not in axes or "X" not in axes or any(axes.count(role) > 1 for role in "TCZYXS"):
             raise ValueError("Set one axis to Rows and one to Columns, and give no role twice.")
         spacing = list(self._scale)
         if "Z" in axes and self.z_step.value != self._own_z_step():
             spacing[axes.index("Z")] = self.z_step.value * spacing[axes.index("X")]
-        return Stack.of(self.layer, axes, spacing)
+        return Stack.of(layer, axes, spacing)
+
+    def _chosen(self) -> Any:
+        if self.layer is None:
+            raise ValueError("Open an image, or one from File > Open Sample.")
+        return self.layer
 
     def _guess(self) -> None:
         self._role_form.clear()
         self.roles = []
         self._basis = _basis(self.layer)
-        if self.layer is not None:
-            axes, self._scale = described(self.layer)
-            shape = full_resolution(self.layer).shape
-            for number, (role, length) in enumerate(zip(axes, shape, strict=True)):
+        # What is no image at all is refused by `stack`, where the reason can be shown.
+        with contextlib.suppress(ValueError):
+            image = calibrated(self._chosen())
+            steps = dict(
+                zip((r for r in image.axes if r in "ZYX"), image.spacing or (), strict=False)
+            )
+            own = [*abs(self.layer.scale), 1.0]
+            self._scale = [steps.get(role, own[axis]) for axis, role in enumerate(image.axes)]
+            for number, (role, length) in enumerate(zip(image.axes, image.data.shape, strict=True)):
                 control = ComboBox(choices=_ROLES, value=role, tooltip=_ROLE_HELP)
                 control.changed.connect(self._on_role)
                 self.roles.append(self._role_form.add(control, f"Axis {number} ({length})"))
@@ -99,7 +124,7 @@ class ImageChoice(Form):
     def _on_role(self) -> None:
         with self.z_step.changed.blocked():
             self.z_step.value = min(max(self._own_z_step(), self.z_step.min), self.z_step.max)
-        self.show_row(self.z_step, "Z" in self.axes)
+        self.show_row(self.z_step, self._offers_z_step and "Z" in self.axes)
         self._hint.say(_UNNAMED if "Q" in self.axes and "Z" not in self.axes else "")
         self._announce()
 
@@ -119,10 +144,3 @@ def _basis(layer: Any) -> tuple[Any, ...]:
     if layer is None:
         return ()
     return full_resolution(layer).shape, tuple(layer.scale), tuple(layer.axis_labels)
-
-
-def described(layer: Any) -> tuple[str, list[float]]:
-    """The role and the step of each axis of a layer's data."""
-    axes = layer_axes(layer)
-    scale = [abs(float(size)) for size in layer.scale]
-    return axes, scale + [1.0] * (len(axes) - len(scale))

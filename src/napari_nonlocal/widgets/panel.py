@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from qtpy.QtWidgets import QFrame, QProgressBar, QScrollArea, QVBoxLayout, QWidg
 
 from napari_nonlocal.core.settings import Registry
 from napari_nonlocal.widgets.form import Form, Note, Row
-from napari_nonlocal.widgets.runner import Runner, Work, is_compiling, notify
+from napari_nonlocal.widgets.runner import Runner, Work, is_compiling, notify, working_time
 
 COMPILING = "Compiling for this computer, once after installing…"
 
@@ -80,6 +79,10 @@ class Panel(QWidget):
         emitter.connect(callback)
         self._watched.callback(emitter.disconnect, callback)
 
+    def connect_changes(self, callback: Callable[[], Any], *controls: Any) -> None:
+        for control in controls:
+            control.changed.connect(callback)
+
     def refresh(self) -> None:
         """Enable Run if it can work, and otherwise say why not."""
         self._outcome = ""
@@ -92,10 +95,10 @@ class Panel(QWidget):
         """Run any task under this widget's progress bar and Cancel button."""
 
         def finish(result: Any) -> None:
-            took = duration(time.monotonic() - self._started)
+            took = duration(working_time() - self._started)
             self._outcome = f"Done in {took}. {task.finish(result) or ''}".strip()
 
-        self._sources, self._started, self._outcome = task.sources, time.monotonic(), ""
+        self._sources, self._started, self._outcome = task.sources, working_time(), ""
         self.started.emit()
         self.runner.start(task.work, finish)
 
@@ -106,10 +109,12 @@ class Panel(QWidget):
         for runner in self.findChildren(Runner):
             runner.cancel()
 
-    def attempt(self, action: Callable[[], Any]) -> None:
-        """Do something quick, and show a ValueError or OSError as a notification."""
+    def attempt(self, action: Callable[[], str | None]) -> None:
+        """Do something quick. Its text goes to the status, and its error to a notification."""
         try:
-            action()
+            if (text := action()) and not self.runner.busy:
+                self._outcome = text
+                self._show_state()
         except (ValueError, OSError) as error:
             self._on_failure(error)
 
@@ -155,11 +160,11 @@ class Panel(QWidget):
         self.status.say(self._activity() if busy else f"{self._outcome} {obstacle}".strip())
 
     def _activity(self) -> str:
-        if self._outcome:
+        if self.runner.stopping:
             return "Stopping…"
         if is_compiling():
             return COMPILING
-        done, elapsed = self.runner.fraction, time.monotonic() - self._started
+        done, elapsed = self.runner.fraction, working_time() - self._started
         if done < 0.15 or elapsed < 3:
             return "Working…"
         return f"Working… about {duration(elapsed * (1 - done) / done)} left."

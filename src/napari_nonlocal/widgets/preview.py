@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +16,7 @@ from napari_nonlocal.core.workers import Progress
 from napari_nonlocal.widgets.form import Form, Note
 from napari_nonlocal.widgets.layers import TEMPORARY_KEY, appearance, placement
 from napari_nonlocal.widgets.panel import Panel
-from napari_nonlocal.widgets.runner import Runner
+from napari_nonlocal.widgets.runner import Runner, timed
 from napari_nonlocal.widgets.view import middle_of, visible_region
 
 Compute = Callable[[Box, Progress], Any]
@@ -100,8 +99,7 @@ class Preview(Form):
             return middle_of(view, pixels)
 
         def work(progress: Progress) -> tuple[Any, float]:
-            started = time.perf_counter()
-            return compute(region, progress), time.perf_counter() - started
+            return timed(lambda: compute(region, progress))
 
         def finish(result: tuple[Any, float]) -> None:
             self._show(source, region, result[0])

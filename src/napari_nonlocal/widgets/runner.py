@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from napari.utils.notifications import notification_manager, show_error
 from numba.core import event
@@ -12,30 +13,54 @@ from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from napari_nonlocal.core.workers import Cancelled, Progress
 
+Result = TypeVar("Result")
 Work = Callable[[Progress], Any]
 """Runs on another thread, so it touches no widget or layer. It calls the hook often."""
 
 _POLL_MS = 25
 
 
-class _Compiler(event.Listener):
-    """Counts the kernels that are being compiled, on any thread."""
+class _Activity(event.Listener):
+    """Adds up the time for which any thread is inside one kind of Numba's events."""
 
-    depth = 0
+    def __init__(self) -> None:
+        self.depth = 0
+        self.seconds = 0.0
+        self._since = 0.0
+        self._lock = threading.Lock()
 
     def on_start(self, _: event.Event) -> None:
-        self.depth += 1
+        with self._lock:
+            if self.depth == 0:
+                self._since = time.perf_counter()
+            self.depth += 1
 
     def on_end(self, _: event.Event) -> None:
-        self.depth -= 1
+        with self._lock:
+            # The lock may have been taken before this module was imported.
+            self.depth = max(self.depth - 1, 0)
+            if self.depth == 0 and self._since:
+                self.seconds += time.perf_counter() - self._since
 
 
-_COMPILER = _Compiler()
+_COMPILER, _LOADER = _Activity(), _Activity()
 event.register("numba:compile", _COMPILER)
+event.register("numba:compiler_lock", _LOADER)
 
 
 def is_compiling() -> bool:
     return _COMPILER.depth > 0
+
+
+def working_time() -> float:
+    """A clock in seconds that leaves out the time spent on compiling and loading kernels."""
+    return time.perf_counter() - _LOADER.seconds
+
+
+def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+    """The result of `work`, and the seconds that it would take again."""
+    started = working_time()
+    return work(), max(working_time() - started, 1e-3)
 
 
 def notify(error: BaseException) -> None:
@@ -92,6 +117,10 @@ class Runner(QObject):
     @property
     def busy(self) -> bool:
         return self._job is not None
+
+    @property
+    def stopping(self) -> bool:
+        return self._job is not None and self._job.cancelled and self._next is None
 
     @property
     def fraction(self) -> float:

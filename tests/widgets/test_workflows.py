@@ -1,0 +1,130 @@
+"""Whole jobs, as a microscopist does them in the widgets and in the console."""
+
+import os
+import subprocess
+import sys
+from functools import partial
+
+import dask.array as da
+import numpy as np
+from qtpy.QtWidgets import QFileDialog
+from scipy import ndimage
+from skimage.filters import threshold_otsu
+
+import napari_nonlocal as nl
+from napari_nonlocal.samples import images
+from napari_nonlocal.widgets.denoise import DenoisePanel
+from napari_nonlocal.widgets.destination import DISK
+from napari_nonlocal.widgets.layers import placement
+
+PATIENCE = 300_000
+# To 1% of the noise.
+same = partial(np.allclose, atol=0.05)
+
+
+def error(image, truth):
+    return np.sqrt(np.mean((image - truth) ** 2))
+
+
+def test_a_dim_movie_is_previewed_and_its_recipe_run_on_a_folder(
+    viewer, open_panel, press_run, qtbot, tmp_path, monkeypatch
+):
+    movie = images.movie((3, 64, 64))
+    (tmp_path / "raw").mkdir()
+    for name, data in (("a.tif", movie.noisy), ("b.tif", movie.noisy[::-1])):
+        nl.write_image(tmp_path / "raw" / name, nl.CalibratedImage(data, "TCYX"))
+    (layer,) = viewer.open(tmp_path / "raw" / "a.tif", plugin="napari")
+    panel = open_panel(DenoisePanel)
+    assert panel.image.axes == "TCYX"
+    qtbot.waitUntil(lambda: "Channel 1: noise" in panel.noise_note.text(), timeout=PATIENCE)
+
+    viewer.dims.current_step = (2, 1, 0, 0)
+    panel.strength.value, panel.preview.box.value = 0.9, True
+    qtbot.waitUntil(lambda: not panel.preview.busy, timeout=PATIENCE)
+    preview = panel.preview.layer.data
+
+    panel.run()
+    panel.cancel()
+    qtbot.waitUntil(lambda: not panel.runner.busy, timeout=PATIENCE)
+    assert list(viewer.layers) == [layer]
+
+    press_run(panel)
+    result = viewer.layers[-1].data
+    assert error(result, movie.truth) < 0.4 * error(movie.noisy, movie.truth)
+    assert same(preview[0, 0], result[2, 1])
+    assert same(nl.denoise(layer, axes="TCYX", strength=0.9), result)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: ("movie", ""))
+    panel.recipes.save_button.native.click()
+    for path in tmp_path.glob("raw/*.tif"):
+        nl.run_recipe("movie.toml", path, f"clean/{path.name}")
+    first, second = (nl.read_image(path).data for path in sorted(tmp_path.glob("clean/*.tif")))
+    assert same(first, result)
+    assert error(second[::-1], movie.truth) < 0.4 * error(movie.noisy, movie.truth)
+
+
+def test_an_anisotropic_stack_is_denoised_and_segmented_in_place(viewer, open_panel, press_run):
+    shape = (10, 48, 48)
+    channels = [make(shape, photons=6) for make in (images.nuclei, images.filaments, images.spots)]
+    source = viewer.add_image(
+        np.stack([channel.noisy for channel in channels], axis=1),
+        axis_labels=("z", "c", "y", "x"),
+        scale=(0.4, 1, 0.2, 0.2),
+        translate=(3, 0, 40, -7),
+    )
+    press_run(open_panel(DenoisePanel))
+    result = viewer.layers[-1]
+    assert same(nl.denoise(source), result.data)
+
+    nuclei, truth = result.data[:, :1], channels[0].truth[:, None]
+    level = threshold_otsu(truth.ravel())
+    labels = viewer.add_labels(ndimage.label(nuclei > level)[0], **placement(result))
+    assert np.mean((labels.data > 0) == (truth > level)) > 0.97
+    centre = source.data_to_world(np.round(ndimage.center_of_mass(truth > level)))
+    assert labels.data[tuple(np.round(labels.world_to_data(centre)).astype(int))] > 0
+    assert np.allclose(result.extent.world, source.extent.world)
+
+
+def test_a_pyramid_goes_to_disk_while_labels_are_painted(viewer, open_panel, qtbot, tmp_path):
+    sample = images.nuclei((600, 640))
+    nl.write_image(tmp_path / "raw.zarr", nl.CalibratedImage(sample.noisy, "YX"))
+    raw = nl.read_image(tmp_path / "raw.zarr", lazy=True)
+    levels = [da.from_array(level) for level in (raw.data, *raw.coarser)]
+    source = viewer.add_image(levels, multiscale=True, scale=(0.2, 0.2), units="um")
+    labels = viewer.add_labels(np.zeros((600, 640), np.int32), **placement(source))
+    panel = open_panel(DenoisePanel)
+    panel.method.value = nl.NLMeans()
+    panel.destination.kind.value = DISK
+    panel.destination.file.path = tmp_path / "clean"
+    panel.run()
+
+    def paint():
+        labels.paint((300, 300), labels.data.max() + 1)
+        return not panel.runner.busy
+
+    qtbot.waitUntil(paint, timeout=PATIENCE)
+    assert labels.data.max() > 1
+    result, stored = viewer.layers[-1], nl.read_image(tmp_path / "clean.zarr")
+    assert result.multiscale
+    assert (stored.scale["X"], stored.units["X"]) == (0.2, "micrometer")
+    assert nl.Recipe.load(tmp_path / "clean.zarr").method == nl.NLMeans()
+    assert same(result.data[0], stored.data)
+    assert error(stored.data, np.asarray(nl.denoise(source, method="nl_means"))) < 0.05
+    assert error(stored.data, sample.truth) < 0.4 * error(sample.noisy, sample.truth)
+
+
+def test_labels_can_be_refreshed_during_a_run_under_the_workqueue_layer():
+    """Under that layer, two parallel kernels at once abort the process."""
+    script = """
+import threading, numpy as np, napari_nonlocal as nl
+from napari.layers import Labels
+labels, image = Labels(np.arange(2**16, dtype="i4").reshape(256, 256)), np.random.rand(512, 512)
+run = threading.Thread(target=nl.denoise, args=[image], kwargs={"method": "nl_means"})
+run.start()
+while run.is_alive():
+    labels.refresh()
+"""
+    environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
+    ran = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert (ran.returncode, b"Traceback" in ran.stderr) == (0, False)
