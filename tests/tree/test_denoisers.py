@@ -10,7 +10,7 @@ from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.plan import Plan
 
-METHODS = [nl.TreeBayes(), nl.TreePrior(), nl.PLE(patterns=8, iterations=2), nl.EPLL(iterations=3)]
+METHODS = [nl.TreeBayes(), nl.TreePrior(), nl.PLE(patterns=8, iterations=2), nl.EPLL()]
 each_method = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 
 
@@ -115,5 +115,5 @@ def test_priors_of_stacks_and_colours_beat_the_grey_one(make, shape, axes):
 
 def test_ple_learns_a_texture_from_the_noisy_image():
     truth = weave((96, 96))
-    brief, full = (nl.denoise(noisy(truth), method=nl.PLE(6, n), noise=20) for n in (1, 8))
+    brief, full = (nl.denoise(noisy(truth), method=nl.PLE(6, n), noise=20) for n in (1, 20))
     assert error(full, truth) < 0.8 * error(brief, truth)

@@ -20,7 +20,7 @@ class EPLL(Denoiser):
     name = "epll"
     title = "EPLL"
 
-    iterations: int = setting(4, "Rounds of estimating. More give a smoother image.", low=1, high=8)
+    iterations: int = setting(3, "Rounds of estimating. More give a smoother image.", low=1, high=8)
     step: int = step_setting(2)
 
     def fit(self, scene: Scene, workers: Workers) -> Filter:

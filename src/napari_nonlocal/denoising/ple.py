@@ -11,7 +11,7 @@ from napari_nonlocal.tree.mixture import patch_for
 from napari_nonlocal.tree.oriented import oriented_mixture
 from napari_nonlocal.tree.patch_model import PatchModel
 
-_PATCHES_A_PATTERN = 1500
+_PATCHES_A_PATTERN = 1000
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class PLE(Denoiser):
     title = "Piecewise linear estimator"
 
     patterns: int = setting(20, "How many Gaussians. More suit varied images.", low=3, high=64)
-    iterations: int = setting(7, "Rounds of relearning them on the image.", low=1, high=30)
+    iterations: int = setting(6, "Rounds of relearning them on the image.", low=1, high=30)
     step: int = step_setting(2)
 
     def fit(self, scene: Scene, workers: Workers) -> Filter:

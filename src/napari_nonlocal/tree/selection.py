@@ -21,6 +21,7 @@ from napari_nonlocal.core.vectors import (
     store,
 )
 from napari_nonlocal.core.workers import Workers
+from napari_nonlocal.patches.canvas import Flat
 from napari_nonlocal.tree.mixture import LEVELS, Matrices, Mixture, Spectra
 from napari_nonlocal.tree.moments import Indices, grouped
 
@@ -49,9 +50,25 @@ def new_selector(
     mixture: Mixture, spectra: Spectra, log_weights: NDArray, levels: NDArray = LEVELS
 ) -> Selector:
     """`log_weights` is the prior of each node and level. `levels` are relative to the noise."""
-    variances = spectra.powers[:, :, None] * levels.astype(np.float32) + np.float32(1)
-    biases = (log_weights - np.log(variances).sum(axis=1) / 2).astype(np.float32)
-    return Selector(mixture.children, spectra.bases, np.float32(0.5) / variances, biases)
+    nodes, columns = spectra.powers.shape
+    precisions, products = (
+        aligned_zeros(nodes, columns, LANES),
+        np.ones((columns // 8, nodes, LANES)),
+    )
+    _tabulate(spectra.powers, levels.astype(np.float32), precisions, products)
+    biases = (log_weights - np.log(products).sum(axis=0) / 2).astype(np.float32)
+    return Selector(mixture.children, spectra.bases, precisions, biases)
+
+
+@step
+def _tabulate(powers: Matrix, levels: Flat, precisions: Matrices, products: NDArray) -> None:
+    """Variances are multiplied eight at a time, which spares most of the logs."""
+    for node in range(len(powers)):
+        for axis in range(powers.shape[1]):
+            for level in range(LANES):
+                variance = powers[node, axis] * levels[level] + np.float32(1)
+                precisions[node, axis, level] = np.float32(0.5) / variance
+                products[axis // 8, node, level] *= variance
 
 
 def select(selector: Selector, patches: Matrix, workers: Workers) -> Choice:
