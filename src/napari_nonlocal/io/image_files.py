@@ -30,6 +30,7 @@ from napari_nonlocal.io.storage import (
     check_free,
     digest,
     move_into_place,
+    remove_drafts,
 )
 
 IMAGE_SUFFIXES = (*TIFF_SUFFIXES, ".png", ".npy", ".zarr")
@@ -94,6 +95,16 @@ def count_images(path: Path) -> int:
     return 1
 
 
+def files_of_set(path: Path) -> set[Path]:
+    """The files that an OME-TIFF draws its planes from. Each of them opens the whole set."""
+    if path.suffix.lower() not in TIFF_SUFFIXES or not path.stem.lower().endswith(".ome"):
+        return {path}
+    from napari_nonlocal.io.tiff_reading import members
+
+    with _reading(path):
+        return members(path)
+
+
 def write_image(
     path: str | os.PathLike[str],
     image: CalibratedImage,
@@ -127,14 +138,19 @@ def write_image(
 
             with _resumable_folder(path, image) as folder:
                 write_pyramid(folder, path.name, image, workers, client)
+                check_free(path, overwrite)
                 move_into_place(folder, path)
         elif isinstance(data, LazyResult) and (data.size > SMALL_VALUES or client is not None):
             from napari_nonlocal.io.block_store import BlockStore
 
             with _resumable_folder(path, image) as folder:
+                remove_drafts([folder / path.name])
                 blocks = BlockStore(folder / "blocks", data, image.axes, range(data.ndim))
                 blocks.fill(data, workers.part(1 - _CONVERSION_SHARE), client)
-                _write_file(path, replace(image, data=blocks), workers.part(_CONVERSION_SHARE))
+                check_free(path, overwrite)
+                _write_file(
+                    path, replace(image, data=blocks), workers.part(_CONVERSION_SHARE), folder
+                )
         elif isinstance(data, LazyResult):
             values = data.compute(whole(data.shape), workers)
             _write_file(path, replace(image, data=values), workers.part(0))
@@ -146,7 +162,7 @@ def check_writable(path: Path, image: CalibratedImage, overwrite: bool) -> None:
     """Raise now what would otherwise spoil the end of a long job."""
     if path.suffix.lower() not in IMAGE_SUFFIXES:
         raise ValueError(f"{path.name} must end in one of {', '.join(IMAGE_SUFFIXES)}.")
-    check_apart(path, [image.path, *files_behind(image.data)])
+    check_apart([path], [image.path, *files_behind(image.data)])
     if path.suffix.lower() == ".png":
         plain_files.check_png(image, np.dtype(image.data.dtype))
     if path.suffix.lower() == ".zarr":
@@ -154,14 +170,19 @@ def check_writable(path: Path, image: CalibratedImage, overwrite: bool) -> None:
     check_free(path, overwrite)
 
 
-def _write_file(path: Path, image: CalibratedImage, workers: Workers) -> None:
+def _write_file(
+    path: Path, image: CalibratedImage, workers: Workers, folder: Path | None = None
+) -> None:
     if path.suffix.lower() in TIFF_SUFFIXES:
         from napari_nonlocal.io.tiff_writing import write_tiff
 
-        with appearing_whole(path) as draft:
+        with appearing_whole(path, folder) as draft:
             write_tiff(draft, image, path.stem.lower().endswith(".ome"), workers)
         return
-    with recorded_beside(path, image.recipe, image.made_from), appearing_whole(path) as draft:
+    with (
+        recorded_beside(path, image.recipe, image.made_from),
+        appearing_whole(path, folder) as draft,
+    ):
         if path.suffix.lower() == ".png":
             plain_files.write_png(draft, image)
         else:

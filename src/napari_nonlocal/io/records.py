@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from napari_nonlocal.io import ome_zarr
-from napari_nonlocal.io.storage import appearing_whole
+from napari_nonlocal.io.storage import RECORD_SUFFIX, appearing_whole
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
 _MADE_FROM = "# made from "
@@ -28,12 +28,13 @@ def recipe_text(path: Path) -> str:
     return path.read_text("utf-8-sig")
 
 
-def is_made_from(path: Path, fingerprint: str | None) -> bool:
-    """Whether `path` is the finished output of the job with that fingerprint."""
+def made_from(path: Path) -> str | None:
+    """The fingerprint of the job whose finished output is `path`, if there is one."""
     try:
-        return path.exists() and _record(path).get("made_from") == fingerprint
-    except (OSError, ValueError):
-        return False
+        return _record(path).get("made_from") if path.exists() else None
+    except Exception:
+        # Whatever a damaged file raises, it is no finished output.
+        return None
 
 
 @contextmanager
@@ -50,7 +51,7 @@ def recorded_beside(path: Path, recipe: str | None, made_from: str | None) -> It
 
 
 def _beside(path: Path) -> Path:
-    return path.with_name(f"{path.name}.recipe.toml")
+    return path.with_name(path.name + RECORD_SUFFIX)
 
 
 def _record(path: Path) -> dict[str, str]:

@@ -16,7 +16,7 @@ from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.io.image import CalibratedImage
 from napari_nonlocal.io.image_files import check_writable, read_image, write_image
 from napari_nonlocal.io.recipes import Recipe
-from napari_nonlocal.io.records import is_made_from
+from napari_nonlocal.io.records import made_from
 from napari_nonlocal.io.sources import as_image, files_behind, fingerprint
 from napari_nonlocal.io.storage import check_apart, digest
 from napari_nonlocal.io.tasks import TASKS
@@ -73,9 +73,9 @@ def run_recipe(
     output = Path(output)
     inputs = [image.data, *(options[name] for name in ("prior",) if name in options)]
     result = _blank_result(recipe, image, inputs, keep_type)
-    if is_made_from(output, result.made_from):
+    if made_from(output) == result.made_from:
         return output
-    check_apart(output, [path for each in inputs for path in files_behind(each)])
+    check_apart([output], [path for each in inputs for path in files_behind(each)])
     check_writable(output, result, overwrite)
     stack = Stack.of(image.data, options.pop("axes"), options.pop("spacing", None))
     with start_workers(_stage(progress, 0, _FITTING_SHARE), threads) as workers:

@@ -6,7 +6,7 @@ import logging
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,13 @@ def count_series(path: Path) -> int:
     """How many images the file holds."""
     with _opened(path) as tiff:
         return len(_images(tiff))
+
+
+def members(path: Path) -> set[Path]:
+    with _opened(path) as tiff:
+        spread = (image for image in _images(tiff) if image.is_multifile or len(tiff.series) > 1)
+        names = {page.parent.filehandle.name for image in spread for page in image if page}
+    return {path, *map(path.with_name, names)}
 
 
 def read_tiff(path: Path, series: int, lazy_from: float) -> CalibratedImage:
@@ -103,8 +110,10 @@ def _opened(path: Path) -> Iterator[Any]:
         with tifffile.TiffFile(path) as tiff:
             # Planes that were appended one by one are a stack, not so many images.
             appended = tiff.is_shaped and len(tiff.series) > 1 and tiff.series[0].ndim == 2
-        with tifffile.TiffFile(path, is_shaped=False if appended else None) as tiff:
-            yield tiff
+            with (
+                tifffile.TiffFile(path, is_shaped=False) if appended else nullcontext(tiff) as file
+            ):
+                yield file
     finally:
         logger.removeFilter(passes)
     # A private tag that cannot be parsed harms no pixel.

@@ -1,0 +1,77 @@
+"""Running a recipe on all of a command's inputs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from napari_nonlocal.cli.batch import FAILED, Job, run_batch
+from napari_nonlocal.cli.inputs import Input, each_image, ending_of, find_inputs, outputs_in
+from napari_nonlocal.io.image_files import IMAGE_SUFFIXES, read_image
+from napari_nonlocal.io.recipes import Recipe
+from napari_nonlocal.io.running import run_recipe
+from napari_nonlocal.io.storage import check_apart
+from napari_nonlocal.tree.prior import load_prior
+
+IMAGE_FORMATS = ("tif", "ome.tif", "ome.zarr", "npy", "png")
+
+
+def run_on_files(
+    recipe: Recipe,
+    inputs: Sequence[str],
+    output: Path,
+    *,
+    ending: str | None,
+    overwrite: bool,
+    scheduler: str | None,
+    threads: int | None,
+    quiet: bool,
+    axes: str | None = None,
+    keep_type: bool = False,
+) -> None:
+    """Exits with 1 if any file failed. What spoils the whole batch is raised before it starts."""
+    recipe = replace(recipe, axes=axes or recipe.axes)
+    if recipe.prior is not None:
+        load_prior(recipe.prior)
+    output = output.expanduser().absolute()
+    files = find_inputs(inputs, IMAGE_SUFFIXES, output)
+    sources = each_image(files)
+    if output.suffix.lower() in IMAGE_SUFFIXES:
+        if len(sources) > 1:
+            raise ValueError(f"There are {len(sources)} inputs. Give a folder as --output.")
+        outputs = [output]
+    else:
+        if output.is_file() or (
+            re.fullmatch(r"\.[a-zA-Z]\w\w?", output.suffix) and not output.exists()
+        ):
+            raise ValueError(
+                f"{output.name} is no folder, and does not end in {', '.join(IMAGE_SUFFIXES)}."
+            )
+        endings = [f".{ending}" if ending else _own_ending(each, keep_type) for each in sources]
+        outputs = outputs_in(output, sources, endings)
+    check_apart(outputs, [recipe.prior, *(each.path for each in files)])
+    work = partial(_run_one, recipe, axes, keep_type=keep_type, overwrite=overwrite)
+    jobs = [Job(source, path, work) for source, path in zip(sources, outputs, strict=True)]
+    outcomes = run_batch(jobs, scheduler, threads, quiet)
+    if outcomes[FAILED] or not quiet:
+        counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items() if count)
+        click.echo(f"Of {len(jobs)}: {counts}.", err=True)
+    if outcomes[FAILED]:
+        raise SystemExit(1)
+
+
+def _own_ending(source: Input, keep_type: bool) -> str:
+    ending = ending_of(source.name)
+    if source.path.is_dir() and not ending.lower().endswith(".zarr"):
+        return ".ome.zarr"
+    # PNG holds no floats.
+    return ".tif" if ending.lower() == ".png" and not keep_type else ending
+
+
+def _run_one(recipe: Recipe, axes: str | None, source: Input, output: Path, **options: Any) -> None:
+    image = read_image(source.path, series=source.series).with_axes(axes)
+    run_recipe(recipe, image, output, **options)
