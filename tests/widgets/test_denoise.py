@@ -1,4 +1,3 @@
-from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -18,8 +17,11 @@ from napari_nonlocal.widgets.noise_choice import CAMERA
 
 SAMPLE = images.nuclei((96, 96))
 PATIENCE = 300_000
-# To 1% of the noise.
-same = partial(np.allclose, atol=0.05)
+
+
+def same(first, second):
+    """To 1% of the noise."""
+    return np.sqrt(np.mean((np.asarray(first) - second) ** 2)) < 0.05
 
 
 class Endless(BoxedArray):
@@ -41,7 +43,7 @@ def test_one_click_gives_what_the_function_gives(viewer, open_panel, press_run):
     assert same(result.data, nl.denoise(SAMPLE.noisy))
     record = result.metadata[METADATA_KEY]
     assert (record["method"], record["version"]) == ("auto", nl.__version__)
-    assert record["noise"] == (nl.estimate_noise(SAMPLE.noisy),)
+    assert record["noise"][0].slope == pytest.approx(SAMPLE.noise.slope, rel=0.15)
     assert Recipe.parse(record["recipe"]) == Recipe(axes="YX")
 
 

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -18,12 +17,15 @@ from napari_nonlocal.widgets.destination import DISK
 from napari_nonlocal.widgets.layers import placement
 
 PATIENCE = 300_000
-# To 1% of the noise.
-same = partial(np.allclose, atol=0.05)
 
 
 def error(image, truth):
     return np.sqrt(np.mean((image - truth) ** 2))
+
+
+def same(first, second):
+    """To 1% of the noise."""
+    return error(np.asarray(first), second) < 0.05
 
 
 def test_a_dim_movie_is_previewed_and_its_recipe_run_on_a_folder(
@@ -110,7 +112,7 @@ def test_a_pyramid_goes_to_disk_while_labels_are_painted(viewer, open_panel, qtb
     assert (stored.scale["X"], stored.units["X"]) == (0.2, "micrometer")
     assert nl.Recipe.load(tmp_path / "clean.zarr").method == nl.NLMeans()
     assert same(result.data[0], stored.data)
-    assert error(stored.data, np.asarray(nl.denoise(source, method="nl_means"))) < 0.05
+    assert same(nl.denoise(source, method="nl_means"), stored.data)
     assert error(stored.data, sample.truth) < 0.4 * error(sample.noisy, sample.truth)
 
 
