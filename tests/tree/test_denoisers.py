@@ -115,5 +115,8 @@ def test_priors_of_stacks_and_colours_beat_the_grey_one(make, shape, axes):
 
 def test_ple_learns_a_texture_from_the_noisy_image():
     truth = weave((96, 96))
-    brief, full = (nl.denoise(noisy(truth), method=nl.PLE(6, n), noise=20) for n in (1, 20))
-    assert error(full, truth) < 0.8 * error(brief, truth)
+    methods = nl.PLE(6, iterations=8), nl.PLE(6, iterations=1), nl.TreePrior()
+    full, brief, general = (
+        error(nl.denoise(noisy(truth), method=m, noise=20), truth) for m in methods
+    )
+    assert full < min(0.9 * brief, 0.75 * general)

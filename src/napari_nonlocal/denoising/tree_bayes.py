@@ -16,18 +16,18 @@ from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Block, Denoiser, Filter, Scene, Values
 from napari_nonlocal.denoising.scales import keep_means
 from napari_nonlocal.noise.model import NoiseModel
-from napari_nonlocal.noise.whitening import whiten
-from napari_nonlocal.patches.layout import shrunk
+from napari_nonlocal.noise.whitening import is_plain, whiten
+from napari_nonlocal.patches.gaussian import PatchNoise, patch_noise
+from napari_nonlocal.patches.layout import depth_ratio, shrunk
 from napari_nonlocal.tree import pyramid
 from napari_nonlocal.tree.leaf_filter import Criterion, filter_by_leaves
-from napari_nonlocal.tree.mixture import patch_for
 
 _COMPONENTS = 8
 # A pixel of distance counts as much as this share of the noise's deviation in one pixel's value.
-_LOCALITY = 0.12
-_WINDOW_VOXELS = {"global": 2**16, "local": 2**14, "compact": 2**15}
-_PILOT_LEAF, _FINAL_LEAF = 2.5, 1.5
-"""The most patches in a leaf, for each value in a patch."""
+_LOCALITY = 0.06
+_WINDOW_VOXELS = {"global": 2**16, "local": 2**14, "compact": 2**14}
+_DEEPEST_WINDOW = 16
+_PILOT_LEAF, _FINAL_LEAF = 160, 80
 
 
 @dataclass(frozen=True)
@@ -49,19 +49,44 @@ class TreeBayes(Denoiser):
 
     def fit(self, scene: Scene, workers: Workers) -> Filter:
         workers.advance()
+        locality = 0 if self.grouping == "global" else _LOCALITY / min(scene.spacing[1:])
         criterion = Criterion(
+            shrunk(_patch(scene), scene.shape),
             _COMPONENTS if self.grouping == "compact" else 0,
-            tuple(
-                _LOCALITY * (self.grouping != "global") * side / min(scene.spacing[1:])
-                for side in scene.spacing
-            ),
+            tuple(locality * side for side in scene.spacing),
         )
-        _, *usual = patch_for(len(scene.noise), scene.shape[1], scene.spacing)
-        patch = shrunk((1, *usual), scene.shape)[1:]
-        voxels = _WINDOW_VOXELS[self.grouping]
-        depth = min(scene.shape[1], 16)
-        side = math.isqrt(voxels * min(depth, 2) // depth)
-        return _WindowFilter(scene.shape, scene.noise, patch, (1, depth, side, side), criterion)
+        depth = min(scene.shape[1], _DEEPEST_WINDOW)
+        side = math.isqrt(_WINDOW_VOXELS[self.grouping] * min(depth, 4) // depth)
+        halved = [
+            m.amplified(math.sqrt(kept)) for m, kept in map(pyramid.halved_noise, scene.noise)
+        ]
+        fine, coarse = (
+            _Scale(criterion, models, patch_noise(models, criterion.patch))
+            for models in (scene.noise, halved)
+        )
+        return _WindowFilter(scene.shape, (1, depth, side, side), fine, coarse)
+
+
+def _patch(scene: Scene) -> tuple[int, ...]:
+    """(T, Z, Y, X) with at most 48 values. Larger patches need larger leaves, and gain nothing."""
+    grey = len(scene.noise) == 1
+    depth = min(scene.shape[1], 3 if grey and depth_ratio(scene.spacing) > 0.4 else 2)
+    side = max(math.isqrt(48 // (len(scene.noise) * depth)), 3)
+    return 1, depth, side, side
+
+
+@dataclass(frozen=True)
+class _Scale:
+    criterion: Criterion
+    models: Sequence[NoiseModel]
+    noise: PatchNoise
+
+    def pilot(self, noisy: Values, workers: Workers) -> Values:
+        guide = noisy
+        if not is_plain(self.models):
+            guide = np.empty(noisy.shape, np.float32)
+            whiten(noisy, self.models, guide, workers)
+        return filter_by_leaves(noisy, guide, True, _PILOT_LEAF, self.noise, self.criterion)
 
 
 @dataclass(frozen=True)
@@ -69,50 +94,41 @@ class _WindowFilter:
     """Gives each window of a grid on the image its own trees, which any tiling then shares."""
 
     shape: tuple[int, ...]
-    noise: tuple[NoiseModel, ...]
-    patch: tuple[int, ...]
     window: tuple[int, ...]
-    criterion: Criterion
+    fine: _Scale
+    coarse: _Scale
 
     @property
     def halo(self) -> tuple[int, ...]:
         return tuple(
-            side + margin - 1 for side, margin in zip(self.window, self._margin, strict=True)
+            side + extra - 1 for side, extra in zip(self.window, self._margin, strict=True)
         )
 
     @property
     def _margin(self) -> tuple[int, ...]:
-        return 0, *(side // 2 for side in self.patch)
+        return tuple(side // 2 for side in self.fine.criterion.patch)
 
     def apply(self, block: Block, workers: Workers) -> Values:
         out = block.values.copy()
         held = tuple(map(slice, block.origin, np.add(block.origin, out.shape[1:]).tolist()))
 
-        def run(core: Box, share: Workers) -> None:
+        def run(core: Box) -> None:
             outer = grown(core, self._margin, self.shape)
-            clean = self._denoised(block.values[:, *within(outer, held)], self.noise, 2, share)
+            clean = self._denoised(block.values[:, *within(outer, held)], workers.part(0))
             out[:, *within(core, held)] = clean[:, *within(core, outer)]
 
         along_axes = map(_windows, self.shape, self.window, self._margin, held)
-        workers.share_out(run, itertools.product(*along_axes))
+        workers.map(run, itertools.product(*along_axes))
         return out
 
-    def _denoised(
-        self, noisy: Values, noise: Sequence[NoiseModel], scales: int, workers: Workers
-    ) -> Values:
-        whitened = np.empty(noisy.shape, np.float32)
-        whiten(noisy, noise, whitened, workers.part(0))
-        size, shared = len(noisy) * math.prod(self.patch), (self.patch, noise, self.criterion)
-        pilot = filter_by_leaves(noisy, whitened, None, int(_PILOT_LEAF * size), *shared)
-        workers.advance(0.5)
-        if scales > 1 and pyramid.scales_of(noisy.shape) > 2:
-            coarser = [m.amplified(math.sqrt(kept)) for m, kept in map(pyramid.halved_noise, noise)]
-            small = pyramid.halved(noisy, (0, 0))
-            coarse = self._denoised(small, coarser, scales - 1, workers.part(0))
+    def _denoised(self, noisy: Values, workers: Workers) -> Values:
+        pilot = self.fine.pilot(noisy, workers)
+        if pyramid.scales_of(noisy.shape) > 2:
+            coarse = self.coarse.pilot(pyramid.halved(noisy, (0, 0)), workers)
             pilot = pyramid.merged(pilot, coarse, (0, 0))
-        clean = filter_by_leaves(noisy, pilot, pilot, int(_FINAL_LEAF * size), *shared)
-        workers.advance(0.5)
-        return keep_means(clean, Block(noisy, (0,) * 4))
+        fine = self.fine
+        clean = filter_by_leaves(noisy, pilot, False, _FINAL_LEAF, fine.noise, fine.criterion)
+        return keep_means(clean, Block(noisy, (0, 0, 0, 0)), halvings=3)
 
 
 def _windows(length: int, longest: int, margin: int, held: slice) -> list[slice]:

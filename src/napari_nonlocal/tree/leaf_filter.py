@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +10,12 @@ from numpy.typing import NDArray
 from napari_nonlocal.core.algebra import Matrix, multiply, scatter_matrix
 from napari_nonlocal.core.jit import step
 from napari_nonlocal.core.vectors import LANES, aligned_zeros, load, store, whole_vectors
-from napari_nonlocal.noise.model import NoiseModel
 from napari_nonlocal.patches.canvas import Canvas, Flat
 from napari_nonlocal.patches.gaussian import (
     Estimator,
     PatchNoise,
     estimate,
     new_estimator,
-    patch_noise,
     prepare,
 )
 from napari_nonlocal.patches.groups import (
@@ -45,6 +42,8 @@ _SHARPENINGS = 3
 class Criterion(NamedTuple):
     """What the partition sees of a patch."""
 
+    patch: tuple[int, ...]
+    """(T, Z, Y, X)"""
     components: int
     """How many principal components, or 0 for every pixel."""
     locality: tuple[float, ...]
@@ -54,34 +53,34 @@ class Criterion(NamedTuple):
 def filter_by_leaves(
     noisy: Values,
     guide: Values,
-    pilot: Values | None,
+    first_pass: bool,
     leaf_size: int,
-    patch: Sequence[int],
-    noise: Sequence[NoiseModel],
+    noise: PatchNoise,
     criterion: Criterion,
 ) -> Values:
     """Partition the patches of `guide`, and filter those of `noisy` leaf by leaf.
 
-    Images are (S, 1, Z, Y, X). Models come from `pilot`, or without one from the noisy patches.
+    Images are (S, 1, Z, Y, X). A first pass models the noisy patches, and a second the guide's.
     """
     canvas = Canvas(noisy.shape)
-    layout, sums = layout_on(canvas, (1, *patch), _TAPER), new_sums(canvas)
+    layout, sums = layout_on(canvas, criterion.patch, _TAPER), new_sums(canvas)
     along_axes = [np.arange(last + 1) for last in layout.last[1:]]
     places = canvas.offsets(*along_axes)
-    contexts = _contexts(canvas.filled(guide), layout, places, along_axes, criterion)
+    values, guiding = canvas.filled(noisy), canvas.filled(guide)
+    contexts = _contexts(guiding, layout, places, along_axes, criterion)
     cells, leaves = split_space(contexts, leaf_size, len(places))
     order, starts = grouped(leaves, len(cells.children))
-    values, rows = canvas.filled(noisy), -(-2 * leaf_size // 8) * 8
+    rows = -(-2 * leaf_size // 8) * 8
     room = _Room(
         patch_matrix(rows, layout),
         patch_matrix(rows, layout),
         aligned_zeros(layout.columns),
         aligned_zeros(2, layout.columns, layout.columns),
     )
-    source = values if pilot is None else canvas.filled(pilot)
-    filtering = new_estimator(layout.columns), patch_noise(noise, (1, *patch))
+    source = values if first_pass else guiding
+    filtering = new_estimator(layout.columns), noise
     _filter_leaves(
-        values, source, pilot is None, layout, places[order], starts, room, *filtering, sums
+        values, source, first_pass, layout, places[order], starts, room, *filtering, sums
     )
     return canvas.view(average(sums, canvas, layout))
 
