@@ -6,6 +6,7 @@ contributions:
     - {id: napari-nonlocal.denoise, title: Denoise, python_name: "napari_nonlocal.widgets.denoise:DenoisePanel"}
     - {id: napari-nonlocal.noise_report, title: Noise report, python_name: "napari_nonlocal.widgets.noise_report:NoiseReportPanel"}
     - {id: napari-nonlocal.compare, title: Compare methods, python_name: "napari_nonlocal.widgets.compare:ComparePanel"}
+    - {id: napari-nonlocal.learn_prior, title: Learn prior, python_name: "napari_nonlocal.widgets.learn_prior:LearnPriorPanel"}
 
     # A method needs a command, named as in its registry, and a line under `widgets`.
     - {id: napari-nonlocal.denoise.nl_means, title: Denoise with NL-means, python_name: "napari_nonlocal.widgets.denoise:nl_means"}
@@ -27,6 +28,7 @@ contributions:
 
     - {command: napari-nonlocal.noise_report, display_name: Noise report}
     - {command: napari-nonlocal.compare, display_name: Compare methods}
+    - {command: napari-nonlocal.learn_prior, display_name: Learn prior}
 
     - {command: napari-nonlocal.denoise.nl_means, display_name: Denoise with NL-means}
     - {command: napari-nonlocal.denoise.nl_bayes, display_name: Denoise with NL-Bayes}

@@ -5,10 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from magicgui.types import FileDialogMode
 from magicgui.widgets import ComboBox, FileEdit, PushButton, SpinBox
 from napari.layers import Image
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QImage, QPixmap
+from qtpy.QtWidgets import QFileDialog, QLabel
 
 from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.io.priors import PATTERNS, learn_prior
@@ -20,13 +23,14 @@ from napari_nonlocal.widgets.layers import TEMPORARY_KEY
 from napari_nonlocal.widgets.panel import Panel, Task
 
 ONE_LAYER, SELECTION, FOLDER = "One layer", "The selected layers", "A folder"
+_PICTURE_WIDTH = 288
 _INTRODUCTION = (
     "Choose a few bright or averaged images of your specimen, taken with the same optics as the "
     "dim ones. Their brightness need not match."
 )
 
 
-class LearnPrior(Panel):
+class LearnPriorPanel(Panel):
     """Learns from layers or a folder. `prior` is the latest result, which a button saves."""
 
     def __init__(self, napari_viewer: Any) -> None:
@@ -43,9 +47,13 @@ class LearnPrior(Panel):
             tooltip="A folder of TIFF, PNG, NPY or OME-Zarr images.",
         )
         self.folder = self.form.add(folder, "Folder")
+        folder.choose_btn.text = "…"
         patterns = SpinBox(value=PATTERNS, min=2, max=MOST_PATTERNS)
         patterns.tooltip = "More suit varied images, and need more examples."
         self.patterns = self.form.add(patterns, "Patterns")
+        self.picture = self.form.add(QLabel())
+        self.picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.picture.setToolTip("A typical patch of each pattern.")
         self.save_button = self.footer.add(PushButton(text="Save prior…", enabled=False))
         self.save_button.tooltip = "Keep the prior as a file, to choose when you denoise."
         self.save_button.changed.connect(self._ask_where)
@@ -65,7 +73,7 @@ class LearnPrior(Panel):
             if not layers:
                 raise ValueError("Select one or more images in the layer list.")
             examples = [Stack.of(layer) for layer in layers]
-        elif not (examples := self.folder.line_edit.value.strip()):
+        elif not (examples := self.folder.line_edit.value.strip().strip('"')):
             raise ValueError("Choose the folder that holds the examples.")
         patterns = self.patterns.value
 
@@ -77,18 +85,11 @@ class LearnPrior(Panel):
     def save(self, path: Path) -> None:
         assert self.prior is not None
         self.prior.save(path)
-        self.status.say(f"Saved as {path}. Choose that file as the prior when you denoise.")
+        self.status.say(f"Saved as {path}. In Denoise, choose it under More options.")
 
     def _show(self, prior: PatchPrior) -> str:
         self.prior, self.save_button.enabled = prior, True
-        self.viewer.add_image(
-            prior.picture(),
-            name="Prior patterns",
-            rgb=prior.channels == 3,
-            contrast_limits=(0, 1),
-            # No widget is to offer the picture as an image to work on.
-            metadata={"prior": prior, TEMPORARY_KEY: True},
-        )
+        self.picture.setPixmap(_pixmap(prior.picture()))
         return prior.describe()
 
     def _ask_where(self) -> None:
@@ -108,3 +109,12 @@ class LearnPrior(Panel):
     def _on_selection(self) -> None:
         if self.source.value == SELECTION and not self.runner.busy:
             self.refresh()
+
+
+def _pixmap(picture: np.ndarray) -> QPixmap:
+    """Enlarged a whole number of times, so that its pixels stay square."""
+    height, width = picture.shape[:2]
+    levels = np.rint(255 * picture).astype(np.uint8).reshape(height, width, -1)
+    data = np.broadcast_to(levels, (height, width, 3)).tobytes()
+    image = QImage(data, width, height, 3 * width, QImage.Format.Format_RGB888)
+    return QPixmap.fromImage(image.copy()).scaledToWidth(max(_PICTURE_WIDTH // width, 1) * width)
