@@ -1,26 +1,29 @@
-"""NL-means (Buades, Coll and Morel 2005), with whole patches reprojected."""
+"""NL-means (Buades, Coll and Morel 2005), and its published variations."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_nonlocal.core.settings import setting
-from napari_nonlocal.core.tiles import Box, divided, whole
-from napari_nonlocal.core.vectors import LANES, aligned_zeros
 from napari_nonlocal.core.workers import Workers
-from napari_nonlocal.denoising.base import Block, Denoiser, Scene, Values, time_radius_setting
-from napari_nonlocal.denoising.nl_means_kernel import Weighting, average_patches
-from napari_nonlocal.denoising.nl_means_tile import Tile, Window
-from napari_nonlocal.noise.model import NoiseModel
-from napari_nonlocal.noise.whitening import REACH, is_plain, whiten
+from napari_nonlocal.denoising.base import Denoiser, Scene, Values, time_radius_setting
+from napari_nonlocal.denoising.means_filter import MeansFilter, guide_of
+from napari_nonlocal.denoising.nl_means_kernel import NEVER, Weighting
+from napari_nonlocal.denoising.nl_means_window import Window
+from napari_nonlocal.denoising.tuning import least_risk
 from napari_nonlocal.patches.layout import depth_ratio
 
-_TILE_2D, _TILE_3D = (1, 1, 128, 1024), (1, 48, 64, 512)
-# Small enough to cancel promptly.
-_WORK_A_CALL = 4_000_000_000
+CLASSIC_TEMPERATURE = 12.0
+# How often the weight halves between the centre of the window and its edge.
+_FALLOFF = 5.0
+# A patch like no other keeps itself, as its own weight never falls below this.
+_LEAST_OWN = 0.04
+_BASIS_VOXELS, _BASIS_PATCHES, _MOST_BASIS_PIXELS = 2**17, 8192, 1100
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,12 @@ class NLMeans(Denoiser):
     name = "nl_means"
     title = "NL-means"
 
-    patch_size: int = setting(
-        7, "The width of a patch in pixels. It does not change the time.", low=1, high=31, odd=True
+    patch_size: int | None = setting(
+        None,
+        "The width of a patch in pixels: 7, or 5 in 3D, or 3 for RGB.",
+        low=1,
+        high=31,
+        odd=True,
     )
     search_size: int | None = setting(
         None,
@@ -42,68 +49,100 @@ class NLMeans(Denoiser):
     )
     temperature: float | None = setting(
         None,
-        "β in the weight exp(-‖P - Q‖² / β), in multiples of the noise's variance. "
-        "Higher is smoother. By default it follows the patch size.",
+        "β in the weight exp(-‖P - Q‖² / β), in multiples of the noise's variance. Higher is "
+        "smoother. By default it follows the patch size, and is 12 in the classic form.",
         low=0.01,
         high=1e5,
+    )
+    tune_temperature: bool = setting(
+        False, "Raise or lower the temperature to where the estimated error is least."
+    )
+    form: Literal["patchwise", "classic"] = setting(
+        "patchwise",
+        "Patchwise averages whole patches, and is faster and better. Classic is the method as "
+        "first published, which averages their central pixels.",
+    )
+    central_weight: Literal["best_match", "stein"] = setting(
+        "best_match",
+        "The weight of the patch itself: that of its best match, or from Stein's risk estimate.",
+    )
+    search_zone: Literal["fixed", "adaptive"] = setting(
+        "fixed", "An adaptive zone stops growing where farther patches would change the estimate."
+    )
+    regression: Literal["constant", "linear"] = setting(
+        "constant", "Linear fits a plane to the weighted patches, which flattens slopes less."
+    )
+    components: int = setting(
+        0,
+        "Compare patches along this many principal components of the image's patches, such as 8, "
+        "which leaves out most of their noise. 0 compares their pixels.",
+        low=0,
+        high=32,
     )
     time_radius: int = time_radius_setting()
 
     def fit(self, scene: Scene, workers: Workers) -> MeansFilter:
-        def half_widths(size: int) -> list[int]:
-            lengths = zip((depth_ratio(scene.spacing), 1, 1), scene.shape[1:], strict=True)
-            return [min(round(size // 2 * scale), length - 1) for scale, length in lengths]
+        flat, classic = scene.shape[1] == 1, self.form == "classic"
+        size = self.patch_size or (3 if len(scene.noise) > 1 else 7 if flat else 5)
+        patch = (1, *(2 * half + 1 for half in half_widths(size, scene)))
+        radius = search_radius(self.search_size or (21 if flat else 9), scene)
+        falloff = (0, *(0 if classic else _FALLOFF / max(reach, 1) ** 2 for reach in radius))
+        frames = min(self.time_radius, scene.shape[0] - 1)
+        basis = _principal_patches(scene, patch, self.components) if self.components else None
+        components = 0 if basis is None else len(basis)
+        window = Window(patch, (frames, *radius), falloff, classic, components)
+        pixels = components or len(scene.noise) * math.prod(patch)
 
-        halves = (0, *half_widths(self.patch_size))
-        radius = half_widths(self.search_size or (21 if scene.shape[1] == 1 else 9))
-        radius[0] = max(radius[0], int(scene.shape[1] > 1))
-        window = Window(
-            patch=tuple(2 * half + 1 for half in halves),
-            # Patches overlap by half, whatever their size, so the time stays the same.
-            spacing=tuple(half + 1 for half in halves),
-            radius=(min(self.time_radius, scene.shape[0] - 1), *radius),
-            falloff=5.0,
-        )
-        pixels = len(scene.noise) * math.prod(window.patch)
+        def build(temperature: float) -> MeansFilter:
+            return MeansFilter(window, self._weighting(pixels, temperature), scene.noise, basis)
+
         # Between patches of the same content, distances are 2 pixels ± √(8 pixels).
-        temperature = self.temperature or 3 * math.sqrt(pixels)
-        workers.advance()
-        weighting = Weighting(2 * pixels, math.log2(math.e) / temperature, 0.04)
-        return MeansFilter(window, weighting, scene.noise)
+        temperature = self.temperature or (
+            CLASSIC_TEMPERATURE if classic else 3 * math.sqrt(pixels)
+        )
+        if not self.tune_temperature:
+            workers.advance()
+            return build(temperature)
+        limits = [(temperature / 16, temperature * 64)]
+        return build(*least_risk(build, [temperature], limits, scene, workers, 2 * frames + 1))
+
+    def _weighting(self, pixels: int, temperature: float) -> Weighting:
+        rate, classic = math.log2(math.e) / temperature, self.form == "classic"
+        bias = 0.0 if classic else 2.0 * pixels
+        own = (0.0, NEVER / 2 if classic else -math.log2(_LEAST_OWN))
+        if self.central_weight == "stein":
+            # The patch shares its own noise, so its risk is that of a patch this far away.
+            own = (rate * (2 * pixels - bias),) * 2
+        return Weighting(
+            bias, rate, *own, self.search_zone == "adaptive", self.regression == "linear"
+        )
 
 
-@dataclass(frozen=True)
-class MeansFilter:
-    window: Window
-    weighting: Weighting
-    models: tuple[NoiseModel, ...]
+def half_widths(size: int, scene: Scene) -> tuple[int, ...]:
+    """Along (Z, Y, X), for a cube of that many pixels across, as far as the volume goes."""
+    lengths = zip((depth_ratio(scene.spacing), 1, 1), scene.shape[1:], strict=True)
+    return tuple(min(round(size // 2 * scale), length - 1) for scale, length in lengths)
 
-    @property
-    def halo(self) -> tuple[int, ...]:
-        sides = zip(self.window.radius, self.window.patch, (0, 0, REACH, REACH), strict=True)
-        return tuple(reach + size - 1 + whitening for reach, size, whitening in sides)
 
-    def apply(self, block: Block, workers: Workers) -> Values:
-        values = guide = block.values
-        if not is_plain(self.models):
-            guide = np.empty_like(values)
-            whiten(values, self.models, guide, workers.part(0))
-        out = np.empty_like(values)
+def search_radius(size: int, scene: Scene) -> tuple[int, ...]:
+    """Like `half_widths`, but it takes in the next slices however far apart they are."""
+    depth, *lateral = half_widths(size, scene)
+    return (max(depth, int(scene.shape[1] > 1)), *lateral)
 
-        def run(box: Box, share: Workers) -> None:
-            tile = Tile(self.window, box, values.shape, block.origin)
-            dealt, sums = tile.dealt(values), tile.canvas.zeros()
-            compared = dealt if guide is values else tile.dealt(guide)
-            geometry, references = tile.geometry, tile.references
-            weights = aligned_zeros(geometry.penalties.size, LANES)
-            work = len(references) * weights.size * geometry.taper.size
-            for batch in np.array_split(references, work // _WORK_A_CALL + 1):
-                average_patches(compared, dealt, batch, geometry, self.weighting, weights, sums)
-                share.advance(len(batch) / len(references))
-            tile.collected(sums, out[:, *box])
 
-        shape = values.shape[1:]
-        sides = _TILE_2D if shape[1] == 1 else _TILE_3D
-        counts = [max(round(length / side), 1) for length, side in zip(shape, sides, strict=True)]
-        workers.share_out(run, divided(whole(shape), counts))
-        return out
+def _principal_patches(scene: Scene, patch: tuple[int, ...], count: int) -> Values:
+    """The directions in which a sample's whitened patches vary most, as (count, S, T, Z, Y, X)."""
+    shape = (len(scene.noise), *patch)
+    if math.prod(shape) > _MOST_BASIS_PIXELS:
+        raise ValueError(
+            f"Principal components take patches of up to {_MOST_BASIS_PIXELS} values, and these "
+            f"have {math.prod(shape)}. Lower patch_size, or set components to 0."
+        )
+    blocks, random, samples = scene.sample(_BASIS_VOXELS, 1), np.random.default_rng(scene.seed), []
+    for block in blocks:
+        guide = guide_of(block.values, scene.noise, Workers())
+        padded = np.pad(guide, [(0, 0), *((size // 2,) * 2 for size in patch)], "symmetric")
+        places = random.integers(0, guide.shape[1:], (_BASIS_PATCHES // len(blocks) + 1, 4))
+        samples.append(sliding_window_view(padded, shape)[0, *places.T].reshape(len(places), -1))
+    directions = np.linalg.eigh(np.atleast_2d(np.cov(np.concatenate(samples).T)))[1]
+    return directions.T[::-1][:count].reshape(-1, *shape).astype(np.float32)
