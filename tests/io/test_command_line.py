@@ -209,3 +209,21 @@ def test_neither_qt_nor_dask_is_imported_at_the_start():
     heavy = "{'napari', 'qtpy', 'dask', 'zarr'}"
     code = f"import sys, napari_nonlocal.cli.main; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_points_over_time_give_a_mesh_each_and_are_done_once():
+    directions = np.random.default_rng(0).normal(size=(400, 3))
+    times = np.arange(400) % 2
+    points = directions / np.linalg.norm(directions, axis=1)[:, None] * (5 + times[:, None])
+    np.savetxt("raw/drop.csv", np.c_[points, times], "%g", ",", header="x,y,z,t", comments="")
+    line = "surface raw -o raw/meshes -m apss --no-reject-outliers"
+    assert "1 written" in command(line).stderr
+    assert "Of 1: 1 already done" in command(line).stderr
+    assert set(files("raw/meshes")) == {"drop_t000.ply", "drop_t001.ply", "drop.ply.recipe.toml"}
+    vertices = nl.read_points("raw/meshes/drop_t001.ply").points
+    assert np.linalg.norm(vertices, axis=1) == pytest.approx(6, rel=0.02)
+    assert nl.Recipe.load("raw/meshes/drop_t001.ply").method == nl.APSS(reject_outliers=False)
+    before = files("raw/meshes")
+    assert (command(f"{line} --resolution 2").exit_code, files("raw/meshes")) == (1, before)
+    assert command("surface raw/drop.csv -o moved.csv -m apss --points").exit_code == 0
+    assert abs(nl.read_points("moved.csv").features["residual"]).max() < 0.1

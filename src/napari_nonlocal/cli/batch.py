@@ -20,6 +20,7 @@ from napari_nonlocal.cli.inputs import Input
 from napari_nonlocal.core.cores import claim_cores, usable_cores
 from napari_nonlocal.core.workers import Cancelled, Progress
 from napari_nonlocal.io.cluster import connect
+from napari_nonlocal.io.records import finished_at
 from napari_nonlocal.io.storage import files_in, remove_drafts
 
 # In a batch on a cluster, a smaller file goes to one worker, and a larger is spread over all.
@@ -40,9 +41,9 @@ class Job:
         return sum(file.stat().st_size for file in files_in(self.source.path)) + 1
 
     def run(self, **options: Any) -> str:
-        before = self.output.stat().st_mtime_ns if self.output.exists() else None
+        before = finished_at(self.output)
         self.work(self.source, self.output, **options)
-        return SKIPPED if self.output.stat().st_mtime_ns == before else WRITTEN
+        return SKIPPED if finished_at(self.output) == before else WRITTEN
 
     def run_beside_others(self, cores: int | None, progress: Progress | None = None) -> str:
         with claim_cores(self.size // 2, cores) as threads:

@@ -10,7 +10,7 @@ import click
 from napari_nonlocal.cli import options
 from napari_nonlocal.cli.batch import explain
 from napari_nonlocal.cli.measuring import learn, noise
-from napari_nonlocal.cli.running import IMAGE_FORMATS, run_on_files
+from napari_nonlocal.cli.running import IMAGE_FORMATS, MESH_FORMATS, run_on_files
 from napari_nonlocal.core.settings import settings_of
 from napari_nonlocal.io.recipes import Recipe, with_settings
 from napari_nonlocal.io.tasks import TASKS
@@ -77,6 +77,20 @@ def denoise(**given: Any) -> None:
     _run_task("denoise", given)
 
 
+@main.command(epilog=options.list_of_methods(TASKS["surface"].methods))
+@options.batch
+@options.file_format(MESH_FORMATS, "ply")
+@click.option("--points", is_flag=True, help="Write the points, moved onto the surface, as CSV.")
+@options.methods(TASKS["surface"].methods)
+def surface(points: bool, **given: Any) -> None:
+    """Fit meshes to the points in PLY, XYZ and CSV files.
+
+    \b
+    napari-nonlocal surface localisations.csv -o membrane.ply
+    """
+    _run_task("denoise_points" if points else "surface", given)
+
+
 main.add_command(learn)
 main.add_command(noise)
 
@@ -84,7 +98,7 @@ main.add_command(noise)
 @main.command()
 @click.argument("recipe", type=click.Path(path_type=Path))
 @options.batch
-@options.file_format(IMAGE_FORMATS, "the input's")
+@options.file_format(IMAGE_FORMATS + MESH_FORMATS, "the input's, or ply")
 @options.keep_type
 @options.axes
 def run(recipe: Path, **given: Any) -> None:

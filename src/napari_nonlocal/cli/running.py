@@ -11,13 +11,15 @@ import click
 
 from napari_nonlocal.cli.batch import FAILED, Job, run_batch
 from napari_nonlocal.cli.inputs import Input, each_image, ending_of, find_inputs, outputs_in
-from napari_nonlocal.io.image_files import IMAGE_SUFFIXES, read_image
+from napari_nonlocal.io.image_files import read_image
 from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.io.running import run_recipe
 from napari_nonlocal.io.storage import check_apart
+from napari_nonlocal.io.tasks import TASKS, Task
 from napari_nonlocal.tree.prior import load_prior
 
 IMAGE_FORMATS = ("tif", "ome.tif", "ome.zarr", "npy", "png")
+MESH_FORMATS = ("ply", "obj", "stl")
 
 
 def run_on_files(
@@ -38,9 +40,12 @@ def run_on_files(
     if recipe.prior is not None:
         load_prior(recipe.prior)
     output = output.expanduser().absolute()
-    files = find_inputs(inputs, IMAGE_SUFFIXES, output)
-    sources = each_image(files)
-    if output.suffix.lower() in IMAGE_SUFFIXES:
+    task = TASKS[recipe.task]
+    files = find_inputs(inputs, task.inputs, output)
+    sources = each_image(files) if task.lazily else files
+    if ending and Path(f"a.{ending}").suffix not in task.outputs:
+        raise ValueError(f"The task {recipe.task} writes {', '.join(task.outputs)}, not {ending}.")
+    if output.suffix.lower() in task.outputs:
         if len(sources) > 1:
             raise ValueError(f"There are {len(sources)} inputs. Give a folder as --output.")
         outputs = [output]
@@ -49,9 +54,11 @@ def run_on_files(
             re.fullmatch(r"\.[a-zA-Z]\w\w?", output.suffix) and not output.exists()
         ):
             raise ValueError(
-                f"{output.name} is no folder, and does not end in {', '.join(IMAGE_SUFFIXES)}."
+                f"{output.name} is no folder, and does not end in {', '.join(task.outputs)}."
             )
-        endings = [f".{ending}" if ending else _own_ending(each, keep_type) for each in sources]
+        endings = [
+            f".{ending}" if ending else _own_ending(each, task, keep_type) for each in sources
+        ]
         outputs = outputs_in(output, sources, endings)
     check_apart(outputs, [recipe.prior, *(each.path for each in files)])
     work = partial(_run_one, recipe, axes, keep_type=keep_type, overwrite=overwrite)
@@ -64,7 +71,9 @@ def run_on_files(
         raise SystemExit(1)
 
 
-def _own_ending(source: Input, keep_type: bool) -> str:
+def _own_ending(source: Input, task: Task, keep_type: bool) -> str:
+    if task.lazily is None:
+        return task.outputs[0]
     ending = ending_of(source.name)
     if source.path.is_dir() and not ending.lower().endswith(".zarr"):
         return ".ome.zarr"
@@ -73,5 +82,7 @@ def _own_ending(source: Input, keep_type: bool) -> str:
 
 
 def _run_one(recipe: Recipe, axes: str | None, source: Input, output: Path, **options: Any) -> None:
-    image = read_image(source.path, series=source.series).with_axes(axes)
-    run_recipe(recipe, image, output, **options)
+    opened: Any = source.path
+    if TASKS[recipe.task].lazily:
+        opened = read_image(source.path, series=source.series).with_axes(axes)
+    run_recipe(recipe, opened, output, **options)

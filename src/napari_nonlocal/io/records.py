@@ -1,15 +1,19 @@
 """The record of how an output was made: within TIFF and Zarr, and beside any other file."""
 
+import glob
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from napari_nonlocal.io import ome_zarr
+from napari_nonlocal.io.meshes import MESH_SUFFIXES
 from napari_nonlocal.io.storage import RECORD_SUFFIX, appearing_whole
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
 _MADE_FROM = "# made from "
+_TIMES = re.compile(r"(_t[-+.e\d]+)+$")
 _LONGEST_RECIPE = 2**23
 
 
@@ -31,10 +35,23 @@ def recipe_text(path: Path) -> str:
 def made_from(path: Path) -> str | None:
     """The fingerprint of the job whose finished output is `path`, if there is one."""
     try:
-        return _record(path).get("made_from") if path.exists() else None
+        return _record(path).get("made_from") if path.exists() or time_series(path) else None
     except Exception:
         # Whatever a damaged file raises, it is no finished output.
         return None
+
+
+def time_series(path: Path) -> list[Path]:
+    """The files, one a time point, that stand for a mesh's `path`."""
+    if path.suffix.lower() not in MESH_SUFFIXES:
+        return []
+    found = path.parent.glob(f"{glob.escape(path.stem)}_t*{path.suffix}")
+    return [each for each in found if _TIMES.fullmatch(each.stem.removeprefix(path.stem))]
+
+
+def finished_at(path: Path) -> list[int]:
+    """Changes whenever an output is written again."""
+    return [each.stat().st_mtime_ns for each in (path, _beside(path)) if each.exists()]
 
 
 @contextmanager
@@ -61,6 +78,8 @@ def _record(path: Path) -> dict[str, str]:
         from napari_nonlocal.io.tiff_reading import tiff_note
 
         return json.loads(tiff_note(path) or "{}")
+    if path.suffix.lower() in MESH_SUFFIXES and not _beside(path).is_file():
+        path = path.with_stem(_TIMES.sub("", path.stem))
     if not _beside(path).is_file():
         return {}
     text = _beside(path).read_text("utf-8-sig")

@@ -3,25 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from napari_nonlocal.core.boxed import BoxedArray
-from napari_nonlocal.core.stack import Stack
-from napari_nonlocal.core.workers import Progress, start_workers
-from napari_nonlocal.io.image import CalibratedImage
-from napari_nonlocal.io.image_files import check_writable, read_image, write_image
+from napari_nonlocal.core.workers import Progress
+from napari_nonlocal.io.image_jobs import run_on_image
+from napari_nonlocal.io.point_jobs import run_on_points
 from napari_nonlocal.io.recipes import Recipe
-from napari_nonlocal.io.records import made_from
-from napari_nonlocal.io.sources import as_image, files_behind, fingerprint
-from napari_nonlocal.io.storage import check_apart, digest
 from napari_nonlocal.io.tasks import TASKS
-
-_FITTING_SHARE = 0.05
 
 
 def run_recipe(
@@ -43,10 +32,11 @@ def run_recipe(
     recipe
         A `Recipe`, or the path of its file or of an output that carries it.
     source
-        A path, an array, a layer, or what `read_image` gives.
+        A path, an array, an image layer, or what `read_image` or `read_points` gives.
     output
-        Where to save the result, as in `write_image`. An image of any size goes there block by
-        block. If the same call was interrupted it resumes, and if it finished it does nothing.
+        Where to save the result, as in `write_image`, `write_surface` or `write_points`. An image
+        of any size goes there block by block. If the same call was interrupted it resumes, and if
+        it finished it does nothing.
     prior
         A `PatchPrior` that is not saved, in place of the recipe's.
     keep_type
@@ -62,86 +52,9 @@ def run_recipe(
         The path of `output` if there is one, and otherwise what the task's function returns.
     """
     recipe = recipe if isinstance(recipe, Recipe) else Recipe.load(recipe)
-    task = TASKS[recipe.task]
-    image = _image(source, recipe)
-    recipe = _completed(recipe, image)
-    options = recipe.options | ({} if prior is None else {"prior": prior})
-    if output is None:
-        return task.function(
-            image.data, method=recipe.method, progress=progress, threads=threads, **options
-        )
-    output = Path(output)
-    inputs = [image.data, *(options[name] for name in ("prior",) if name in options)]
-    result = _blank_result(recipe, image, inputs, keep_type)
-    if made_from(output) == result.made_from:
-        return output
-    check_apart([output], [path for each in inputs for path in files_behind(each)])
-    check_writable(output, result, overwrite)
-    stack = Stack.of(image.data, options.pop("axes"), options.pop("spacing", None))
-    with start_workers(_stage(progress, 0, _FITTING_SHARE), threads) as workers:
-        data = task.lazily(stack, recipe.method, workers, **options).astype(result.data.dtype)
-    write_image(
-        output,
-        replace(result, data=data),
-        overwrite=overwrite,
-        client=client,
-        progress=_stage(progress, _FITTING_SHARE, 1),
-        threads=threads,
-    )
-    return output
-
-
-def _image(source: Any, recipe: Recipe) -> CalibratedImage:
-    if isinstance(source, str | os.PathLike):
-        return read_image(source)
-    return source if isinstance(source, CalibratedImage) else as_image(source, recipe.axes)
-
-
-def _completed(recipe: Recipe, image: CalibratedImage) -> Recipe:
-    """The recipe with the axes and spacing that apply to this image."""
-    axes = _agreed_axes(recipe.axes or image.axes, image.axes)
-    image = image.with_axes(axes)
-    sizes = dict(
-        zip((role for role in image.axes if role in "ZYX"), image.spacing or (), strict=False)
-    )
-    spacing = tuple(sizes[role] for role in axes if role in sizes)
-    return replace(recipe, axes=axes, spacing=recipe.spacing or spacing or None)
-
-
-def _agreed_axes(wanted: str, found: str) -> str:
-    """The recipe's axes, or the file's if they only differ in order, or in what is never mixed.
-
-    The recipe may name an axis that the file does not, or keep slices apart. It may not mix what
-    the file calls channels or frames: in a folder of files, that would be a silent mistake.
-    """
-    if (
-        len(wanted) == len(found)
-        and all(
-            role in (own, "Q") or own == "Q" or own + role in ("ZT", "ZC", "SC")
-            for role, own in zip(wanted, found, strict=True)
-        )
-        and sorted(wanted) != sorted(found)
-    ):
-        return wanted
-    if set(wanted) - set("TCQ") == set(found) - set("TCQ"):
-        return found
-    raise ValueError(
-        f"The recipe is for axes {wanted}, but the image has {found}. If the file is wrong, give "
-        "its true axes (--axes, or with_axes in Python); if not, take axes out of the recipe."
-    )
-
-
-def _blank_result(
-    recipe: Recipe, image: CalibratedImage, inputs: Sequence[Any], keep_type: bool
-) -> CalibratedImage:
-    """All of the result but its pixels."""
-    data = BoxedArray(image.data.shape, image.data.dtype if keep_type else np.float32)
-    result = replace(
-        image.with_axes(recipe.axes), data=data, coarser=(), recipe=recipe.text(), made_from=None
-    )
-    described = result.note("axes", "scale", "units", "origin", "channel_names")
-    return replace(result, made_from=digest(described, data.dtype, *map(fingerprint, inputs)))
-
-
-def _stage(progress: Progress | None, start: float, end: float) -> Progress | None:
-    return progress and (lambda done: progress(start + done * (end - start)))
+    path = None if output is None else Path(output).expanduser()
+    shared: dict[str, Any] = {"overwrite": overwrite, "progress": progress, "threads": threads}
+    if TASKS[recipe.task].lazily is None:
+        return run_on_points(recipe, source, path, **shared)
+    given = {name: value for name, value in {"prior": prior}.items() if value is not None}
+    return run_on_image(recipe, source, path, given, keep_type=keep_type, client=client, **shared)
