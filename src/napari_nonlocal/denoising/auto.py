@@ -1,4 +1,4 @@
-"""The default method."""
+"""The default method: NL-Bayes and its alternatives, mixed by their estimated risk."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,21 +6,45 @@ from typing import Literal
 from napari_nonlocal.core.settings import setting
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Denoiser, Filter, Scene, time_radius_setting
+from napari_nonlocal.denoising.candidates import Candidates
+from napari_nonlocal.denoising.mixture import Mixture
 from napari_nonlocal.denoising.nl_bayes import NLBayes
+from napari_nonlocal.denoising.risk import trials_of
+from napari_nonlocal.denoising.tree_prior import TreePrior
+from napari_nonlocal.patches.layout import depth_ratio
+
+_OVERLAPS = {"fast": 1.0, "balanced": 1.2, "best": 2.0}
 
 
 @dataclass(frozen=True)
 class Auto(Denoiser):
-    """Denoises with nothing to set."""
+    """Mixes several estimates, in the shares that suit the image best. There is nothing to tune."""
 
     name = "auto"
     title = "Automatic"
 
     preset: Literal["fast", "balanced", "best"] = setting(
-        "balanced", "How much time to spend on quality."
+        "balanced",
+        "Fast is NL-Bayes alone. Balanced mixes it with smoother estimates. "
+        "Best gains a little more, in about three times as long.",
     )
     time_radius: int = time_radius_setting()
 
     def fit(self, scene: Scene, workers: Workers) -> Filter:
-        overlap = {"fast": 1.0, "balanced": 1.3, "best": 2.0}[self.preset]
-        return NLBayes(overlap=overlap, time_radius=self.time_radius).fit(scene, workers)
+        bayes = NLBayes(overlap=_OVERLAPS[self.preset], time_radius=self.time_radius)
+        others: list[Denoiser] = [TreePrior()] if scene.prior is not None else []
+        if self.preset == "best":
+            others.append(
+                NLBayes(patch_size=8, group_size=64, overlap=1.5, time_radius=self.time_radius)
+            )
+        elif self.preset == "fast" and not others:
+            return bayes.fit(scene, workers)
+        setting_up = workers.part(0)
+        candidates = Candidates(
+            bayes.fit(scene, setting_up),
+            tuple(method.fit(scene, setting_up) for method in others),
+            scene.noise,
+            depth_ratio(scene.spacing) if scene.shape[1] > 1 else 0,
+        )
+        trials = trials_of(scene, frames=2 * self.time_radius + 1)
+        return Mixture.fit(candidates, trials, workers)

@@ -17,6 +17,7 @@ from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Block, Filter, Scene, Values
 from napari_nonlocal.denoising.colour import mixed
 from napari_nonlocal.noise.model import NoiseModel
+from napari_nonlocal.noise.plateaus import find_dark_level, plateaus
 from napari_nonlocal.patches.gaussian import colour_correlation
 
 # Large enough to average over the jumps of a filter that picks nearest patches.
@@ -40,12 +41,13 @@ class Trial:
             variances, directions = np.linalg.eigh(colour_correlation(models))
             probe = mixed(directions * np.sqrt(np.maximum(variances, 0)), probe)
         for colour, model in enumerate(models):
-            intensity = block.values[colour]
+            intensity = planes = block.values[colour]
             if not model.is_white:
                 probe[colour] = _correlated(probe[colour], model)
             if max(model.neighbour_correlation) > 0.2:
                 intensity = ndimage.uniform_filter(intensity, 3, axes=(-2, -1))
             probe[colour] *= np.sqrt(model.variance(intensity))
+            probe[colour][plateaus(planes, find_dark_level([planes]))] = 0
         return cls(block, probe)
 
     @property
@@ -54,9 +56,12 @@ class Trial:
 
     def errors(self, result: Values, nudged_result: Values) -> Values:
         """Each voxel's estimated squared error. Only means over many are meaningful."""
+        # The residual is the nudged run's, like the response: mixing the two runs is biased.
         response = self.probe * (nudged_result - result) / np.float32(NUDGE)
         return (
-            np.square(result - self.block.values) - np.square(self.probe) + response * np.float32(2)
+            np.square(nudged_result - self.block.values)
+            - np.square(self.probe)
+            + response * np.float32(2)
         )
 
 

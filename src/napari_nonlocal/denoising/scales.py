@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
+from napari_nonlocal.core.blur import gaussian_blur
 from napari_nonlocal.denoising.base import Block, Values
 from napari_nonlocal.noise.model import NoiseModel
 
@@ -54,15 +54,10 @@ def doubled(values: Values, like: Block) -> Values:
     return values
 
 
-def blurred(values: Values, width: float) -> Values:
-    """Under a Gaussian along Y and X."""
-    return ndimage.gaussian_filter(values, width, truncate=3, axes=(3, 4))
-
-
 def with_coarse_scales(fine: Values, coarse: Values, block: Block) -> Values:
     """An estimate of a block, with its low frequencies from an estimate of the halved block."""
     difference = coarse - halved(Block(fine, block.origin)).values
-    return fine + doubled(blurred(difference, 0.7), block)
+    return fine + doubled(gaussian_blur(difference, (0.7, 0.7)), block)
 
 
 def keep_means(estimate: Values, block: Block, halvings: int = 2) -> Values:
@@ -75,7 +70,7 @@ def keep_means(estimate: Values, block: Block, halvings: int = 2) -> Values:
         pyramid.append(halved(pyramid[-1]))
     if len(pyramid) <= halvings:
         return estimate + pyramid[0].values.mean(axis=(3, 4), keepdims=True)
-    correction = blurred(pyramid.pop().values, 1.0)
+    correction = gaussian_blur(pyramid.pop().values, (1.0, 1.0))
     while pyramid:
         correction = doubled(correction, pyramid.pop())
     return estimate + correction
