@@ -12,7 +12,7 @@ import numpy as np
 
 from napari_nonlocal.io.storage import appearing_whole
 from napari_nonlocal.surfaces.mesher import compact
-from napari_nonlocal.surfaces.results import Surface, facing_outward
+from napari_nonlocal.surfaces.results import Surface, measure_parts
 from napari_nonlocal.surfaces.triples import Integers
 
 if TYPE_CHECKING:
@@ -99,7 +99,9 @@ def _write(path: Path, surface: Surface) -> None:
 
     kind = path.suffix.lower()[1:]
     vertices = surface.vertices[:, ::-1].astype(np.float64)
-    faces = facing_outward(vertices, surface.faces[:, ::-1])
+    faces = measure_parts(surface.vertices.astype(np.float64), surface.faces).outward(
+        surface.faces
+    )[:, ::-1]
     edge = np.linalg.norm(vertices[faces[:, 0]] - vertices[faces[:, 1]], axis=1).mean()
     options: dict[str, Any] = {}
     if kind == "obj":

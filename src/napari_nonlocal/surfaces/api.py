@@ -1,7 +1,7 @@
 """The entry functions for surfaces."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -16,14 +16,10 @@ from napari_nonlocal.surfaces.meshing import mesh
 from napari_nonlocal.surfaces.methods import METHODS
 from napari_nonlocal.surfaces.preparation import Cloud, prepare
 from napari_nonlocal.surfaces.results import DenoisedPoints, Surface
-from napari_nonlocal.surfaces.search import nearest
+from napari_nonlocal.surfaces.search import nearest, spread_sample
 from napari_nonlocal.surfaces.triples import Floats, Integers, dots
 
 Result = TypeVar("Result")
-DOUBT = (
-    "Many of the points fill a volume or follow a line instead of outlining a surface. "
-    "Compare the result with them before measuring it."
-)
 
 
 def reconstruct_surface(
@@ -89,33 +85,65 @@ def denoise_points(
         With `points`, `normals`, `residuals` and `outliers`, row for row with the input. The points
         of a time that has no surface stay where they are, as outliers with NaN residuals.
     """
-    table = checked_points(points)
+    table, settings = checked_points(points), METHODS.resolve(method)
     count = len(table)
     result = DenoisedPoints(
         table.copy(), np.full((count, 3), np.nan), np.full(count, np.nan), np.ones(count, bool)
     )
 
     def finish(cloud: Cloud, model: Model, rows: Integers, workers: Workers) -> None:
-        index, places = cloud.index, cloud.local(table[rows, -3:])
-        # Outliers may be beyond the reach of any fit, so they start from the nearest inlier.
-        far = cloud.outliers
-        places[far] = cloud.feet[nearest(cloud.feet, places[far], 1, workers.part(0.1))[1][:, 0]]
-        feet = model.displaced(
-            project(index, model.fit, places, 6, workers.part(0.3)), workers.part(0.3)
-        )
-        sharp = project(index, Fit(SPHERE, 1.0, cloud.noise, 1.15), feet, 1, workers.part(0.3))
-        lost = np.isnan(sharp.distances)
-        closest = nearest(index.points, feet[lost], 1, workers.part(0))[1][:, 0]
-        sharp.normals[lost] = index.normals[closest]
+        feet, facing = _project_all(cloud, model, cloud.local(table[rows, -3:]), workers)
         result.points[rows, -3:] = feet.astype(np.float64) * cloud.unit + cloud.origin
-        result.normals[rows], result.outliers[rows] = sharp.normals, far
         moves = table[rows, -3:] - result.points[rows, -3:]
-        result.residuals[rows] = np.copysign(
-            np.sqrt(dots(moves, moves)), dots(moves, sharp.normals)
-        )
+        lengths = np.sqrt(dots(moves, moves))
+        # Where points were merged, a stray one may have been hidden among good ones.
+        limit = max(7 * np.median(lengths), 0.5 * cloud.unit * cloud.index.radii.mean())
+        result.outliers[rows] = (cloud.outliers | (lengths > limit)) & settings.reject_outliers
+        result.normals[rows] = facing
+        result.residuals[rows] = np.copysign(lengths, dots(moves, facing))
 
-    _, notes = _fit_each_time(table, normals, METHODS.resolve(method), finish, progress, threads)
+    _, notes = _fit_each_time(table, normals, settings, finish, progress, threads)
     return replace(result, notes=notes)
+
+
+def _project_all(
+    cloud: Cloud, model: Model, places: Floats, workers: Workers
+) -> tuple[Floats, Floats]:
+    """Each place's foot on the surface, and the normal there."""
+    index = cloud.index
+    local = project(index, model.fit, places, 6, workers.part(0.4))
+    # What lies beyond the reach of every fit starts from the nearest inlier.
+    far = ~(abs(local.distances) < 0.5 * local.radii)
+    closest = nearest(cloud.feet, places[far], 1, workers.part(0))[1][:, 0]
+    for old, new in zip(
+        local, project(index, model.fit, cloud.feet[closest], 6, workers.part(0)), strict=True
+    ):
+        old[far] = new
+    feet = model.displaced(local, workers.part(0.3))
+    # The coarse surface under a displacement has blurred normals.
+    sharp = project(index, Fit(SPHERE, 1.0, cloud.noise), feet, 1, workers.part(0.3))
+    lost = np.isnan(sharp.distances)
+    sharp.normals[lost] = index.normals[
+        nearest(cloud.feet, feet[lost], 1, workers.part(0))[1][:, 0]
+    ]
+    return feet, sharp.normals
+
+
+def _doubts(cloud: Cloud, model: Model, workers: Workers) -> Iterator[str]:
+    """Reasons not to trust measures of the model."""
+    if cloud.is_doubtful:
+        yield (
+            "Many of the points fill a volume or follow a line instead of outlining a surface. "
+            "Compare the result with them before measuring it."
+        )
+    elif model.fit.kind != SPHERE:
+        sample = spread_sample(len(cloud.feet), 1000)
+        misses = project(cloud.index, model.fit, cloud.feet[sample], 4, workers).distances
+        if abs(np.mean(np.nan_to_num(misses) / cloud.index.radii[sample])) > 0.04:
+            yield (
+                "The points are too sparse for this method's planes, so the surface shrinks or "
+                "swells. Use auto or apss."
+            )
 
 
 def _fit_each_time(
@@ -128,7 +156,7 @@ def _fit_each_time(
 ) -> tuple[list[tuple[Floats, Result]], tuple[str, ...]]:
     """Each time that has a surface, with what `finish` makes of its model, and the warnings."""
     given, frames = checked_normals(normals, points), list(time_points(points))
-    doubts: list[bool] = []
+    doubts: set[str] = set()
 
     def fit(frame: tuple[Floats, Integers], workers: Workers) -> Result | NoSurface:
         rows = frame[1]
@@ -140,8 +168,8 @@ def _fit_each_time(
                 method.reject_outliers,
                 workers.part(0.3),
             )
-            doubts.append(cloud.is_doubtful)
             model = method.model(cloud, workers.part(0.35))
+            doubts.update(_doubts(cloud, model, workers.part(0)))
             return finish(cloud, model, rows, workers.part(0.35))
         except NoSurface as refusal:
             return refusal
@@ -158,7 +186,7 @@ def _fit_each_time(
             done.append((time, outcome))
     if not done:
         raise refused[0][1]
-    notes = [DOUBT] * any(doubts)
+    notes = sorted(doubts)
     if refused:
         notes.append(
             f"No surface at {len(refused)} of {len(frames)} time points. "

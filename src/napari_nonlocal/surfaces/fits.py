@@ -87,7 +87,7 @@ def _weigh(index: Index, fit: Fit, place: Triple, near: Neighbours) -> tuple[int
     if count == 0:
         return 0, ZERO, ZERO
     start, facing = column(near.offsets, anchor), column(near.normals, anchor)
-    radius = index.radii[near.ids[anchor]]
+    radius = near.radii[anchor]
     tolerance = np.float32(max(5 * fit.noise, 0.3 * radius))
     mass = ZERO
     for slot in range(count):
@@ -152,10 +152,10 @@ def _robust(near: Neighbours, count: int, width: Any, spread: Any) -> tuple[Any,
 
 
 @step
-def _sampling(index: Index, fit: Fit, near: Neighbours, count: int) -> tuple[Any, Any]:
+def _sampling(fit: Fit, near: Neighbours, count: int) -> tuple[Any, Any]:
     lengths, area, density = ZERO, TINY, ZERO
     for slot in range(count):
-        radius = index.radii[near.ids[slot]]
+        radius = near.radii[slot]
         lengths += near.closeness[slot] * radius * radius * radius
         area += near.closeness[slot] * radius * radius
         density += near.weights[slot] / (radius * radius)
@@ -198,4 +198,4 @@ def _project(
                 break
         put(feet, at, foot)
         distances[at] = distance
-        radii[at], densities[at] = _sampling(index, fit, near, count)
+        radii[at], densities[at] = _sampling(fit, near, count)

@@ -8,8 +8,9 @@ from napari_nonlocal.surfaces.fits import project
 from napari_nonlocal.surfaces.inputs import NoSurface
 from napari_nonlocal.surfaces.mesher import compact, extract
 from napari_nonlocal.surfaces.preparation import Cloud
-from napari_nonlocal.surfaces.results import Surface, facing_outward, measure_parts
+from napari_nonlocal.surfaces.results import Surface, measure_parts
 from napari_nonlocal.surfaces.rims import close_holes, trim
+from napari_nonlocal.surfaces.search import spread_sample
 
 CELLS_IN_RADIUS = 4.5
 FEWEST_CELLS = 3000
@@ -19,11 +20,13 @@ FEWEST_CELLS = 3000
 def mesh(cloud: Cloud, model: Model, method: SurfaceMethod, workers: Workers) -> Surface:
     """The model's surface, in the caller's coordinates."""
     index, cell = cloud.index, _cell_size(cloud) / method.resolution
+    # A fit to few points may pass further than a cell from all of them.
+    sample = cloud.feet[spread_sample(len(cloud.feet), 2000)]
     vertices, faces = extract(
         lambda places: project(index, model.fit, places, 1, workers.part(0)).distances,
-        project(index, model.fit, index.points, 1, workers.part(0.05)).feet,
+        np.vstack([cloud.feet, project(index, model.fit, sample, 4, workers.part(0)).feet]),
         cell,
-        workers.part(0.55),
+        workers.part(0.6),
     )
     local = project(index, model.fit, vertices, 1, workers.part(0.1))
     # Between two sheets the field jumps from one sign to the other, with no surface there.
@@ -32,25 +35,22 @@ def mesh(cloud: Cloud, model: Model, method: SurfaceMethod, workers: Workers) ->
     faces = faces[leapt[faces].sum(axis=1) < 2]
     vertices = model.displaced(local, workers.part(0.15)).astype(np.float64)
     radii = np.maximum(local.radii, index.radii.min())
+    support = local.densities * np.median(cloud.spacing(index.radii)) ** 2
     del local
 
     radius = float(np.median(index.radii))
     vertices, faces = trim(cloud, vertices, faces, radii, cell, workers.part(0.05))
     # A gap narrower than a fit is a flaw of the mesh, not a hole in the data.
     vertices, faces = close_holes(vertices, faces, max(method.close_holes / cloud.unit, 2 * radius))
+    workers.advance(0.05)
     if not len(faces):
         raise NoSurface("These points outline no surface. Add points, or raise smoothing.")
-    labels, areas, *_ = measure_parts(vertices, faces)
-    is_crumb = areas < min(np.pi * radius**2, areas.max() / 2)
-    used, faces = compact(len(vertices), faces[~is_crumb[labels]])
-    vertices = vertices[used]
-    faces = facing_outward(vertices, faces)
-
-    densities = project(
-        index, model.fit._replace(scale=1.15), vertices, 1, workers.part(0.1)
-    ).densities
-    support = densities * np.median(cloud.spacing(index.radii)) ** 2
-    return Surface(vertices * cloud.unit + cloud.origin, faces, support.astype(np.float32))
+    parts = measure_parts(vertices, faces)
+    is_crumb = parts.areas < min(np.pi * radius**2, parts.areas.max() / 2)
+    used, faces = compact(len(vertices), parts.outward(faces)[~is_crumb[parts.labels]])
+    support = np.pad(support, (0, len(vertices) - len(support)))
+    workers.advance(0.05)
+    return Surface(vertices[used] * cloud.unit + cloud.origin, faces, support[used])
 
 
 def _cell_size(cloud: Cloud) -> float:

@@ -47,6 +47,7 @@ def orient(
     workers: Workers,
 ) -> Floats:
     """`normals` with consistent signs. An open part follows most of `given`, where not zero."""
+    workers.advance(0)
     signs, parts = _agree(_votes(points, normals, neighbours), workers)
     normals = normals * signs[:, None]
     # By the divergence theorem, this is positive where a closed part faces outward.
@@ -72,7 +73,7 @@ def _votes(points: Floats, normals: Floats, neighbours: Integers) -> Any:
         # Mirrored between the two points, a normal is carried round bends and sharp edges.
         vote = dots(normals, theirs) - 2 * lift * their_lift
         votes[:, rank] = vote * vote * vote * (1.02 - np.maximum(lift**2, their_lift**2))
-    starts = np.arange(0, votes.size + 1, each)
+    starts = np.arange(0, votes.size + 1, each, dtype=np.int32)
     matrix = csr_array((votes.ravel(), neighbours.ravel(), starts), shape=(count, count))
     return matrix + matrix.T
 
@@ -88,7 +89,7 @@ def _agree(votes: Any, workers: Workers) -> tuple[Floats, Integers]:
     signs, groups = np.ones(votes.shape[0], np.float32), np.arange(votes.shape[0])
     while True:
         workers.advance(0)
-        count, links = votes.shape[0], votes.tocoo()
+        count, links = votes.shape[0], votes.tocoo(copy=False)
         apart = (links.row != links.col) & (links.data != 0)
         first, second, vote = links.row[apart], links.col[apart], links.data[apart]
         if not len(vote):
@@ -103,6 +104,8 @@ def _agree(votes: Any, workers: Workers) -> tuple[Floats, Integers]:
         flips = np.where(sides[:, 0] <= sides[:, 1], np.float32(1), np.float32(-1))
         kinds, joined = np.unique(sides.min(axis=1), return_inverse=True)
         signs, groups = signs * flips[groups], joined[groups]
+        joined = joined.astype(np.int32)
+        workers.advance(0)
         votes = csr_array(
             (vote * flips[first] * flips[second], (joined[first], joined[second])),
             shape=(len(kinds), len(kinds)),

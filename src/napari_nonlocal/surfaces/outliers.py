@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_nonlocal.core.workers import Workers
-from napari_nonlocal.surfaces.scale import FLAT
+from napari_nonlocal.surfaces.scale import FEW_POINTS, FLAT
 from napari_nonlocal.surfaces.search import build_index, nearest, reach_of
 from napari_nonlocal.surfaces.survey import Survey, survey
 from napari_nonlocal.surfaces.triples import Floats
@@ -47,6 +47,8 @@ def find_inliers(
 def _strays(points: Floats, radii: Floats, shape: Survey, count: int) -> np.ndarray:
     offsets = np.linalg.norm(points - shape.feet, axis=1)
     alone = shape.counts < 0.12 * count
+    if len(points) < FEW_POINTS:
+        return alone
     off_the_sheet = offsets > np.maximum(4 * shape.thickness, 0.3 * radii)
     # A sparse part of a sheet is flatter for its radius than a dense one. Clutter is not.
     flat = max(FLAT, np.median(shape.thickness / radii))

@@ -95,14 +95,21 @@ class DenoisedPoints:
         return np.array(self.points, dtype, copy=copy)
 
 
-def facing_outward(vertices: Floats, faces: Integers) -> Integers:
-    """The faces, with each closed part that faced inward turned over."""
-    labels, _, volumes, closed = measure_parts(vertices, faces)
-    return np.where((closed & (volumes < 0))[labels, None], faces[:, ::-1], faces)
-
-
-def measure_parts(vertices: Floats, faces: Integers) -> tuple[Integers, Floats, Floats, np.ndarray]:
+class Measures(NamedTuple):
     """Each face's part, and each part's area, signed volume and whether it is closed."""
+
+    labels: Integers
+    areas: Floats
+    volumes: Floats
+    closed: np.ndarray
+
+    def outward(self, faces: Integers) -> Integers:
+        """The faces, with each closed part that faced inward turned over."""
+        inward = self.closed & (self.volumes < 0)
+        return np.where(inward[self.labels, None], faces[:, ::-1], faces)
+
+
+def measure_parts(vertices: Floats, faces: Integers) -> Measures:
     labels = components(len(vertices), faces[:, :2].ravel(), faces[:, 1:].ravel())[faces[:, 0]]
     vectors, corners = area_vectors(vertices, faces), vertices.take(faces[:, 0], axis=0)
     areas = np.sqrt(dots(vectors, vectors))
@@ -110,4 +117,4 @@ def measure_parts(vertices: Floats, faces: Integers) -> tuple[Integers, Floats, 
     volumes = np.bincount(labels, dots(corners, vectors)) / 3
     closed = np.ones(len(volumes), bool)
     closed[labels[rim_edges(faces) // 3]] = False
-    return labels, np.bincount(labels, areas).astype(float), volumes, closed
+    return Measures(labels, np.bincount(labels, areas).astype(float), volumes, closed)

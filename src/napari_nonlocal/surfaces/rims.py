@@ -3,7 +3,6 @@
 import numpy as np
 
 from napari_nonlocal.core.workers import Workers
-from napari_nonlocal.surfaces.mesher import compact
 from napari_nonlocal.surfaces.orientation import components, means_by
 from napari_nonlocal.surfaces.preparation import Cloud
 from napari_nonlocal.surfaces.search import nearest
@@ -58,12 +57,11 @@ def trim(
         of[:, 0] for of in nearest(centres, vertices, 1, workers.part(0), within=reach.max())
     )
     beyond = distances < reach
-    used, faces = compact(len(vertices), faces[~beyond[faces].all(axis=1)])
     # The outer corners of the last faces are drawn in, which smooths the grid's staircase.
     retreats = np.minimum(reach - distances, 0.7 * cell)[beyond]
     vertices = vertices.copy()
     vertices[beyond] += retreats[:, None] * units(vertices[beyond] - centres[which[beyond]])
-    return vertices[used], faces
+    return vertices, faces[~beyond[faces].all(axis=1)]
 
 
 def close_holes(vertices: Floats, faces: Integers, width: float) -> tuple[Floats, Integers]:
@@ -83,5 +81,4 @@ def close_holes(vertices: Floats, faces: Integers, width: float) -> tuple[Floats
     facing = units(means_by(loops, area_vectors(vertices, fans), even))
     around = means_by(loops, units(area_vectors(vertices, faces[rim // 3])), even)
     is_hole = (2 * reach <= width) & (dots(facing, around) > -0.5)
-    used, faces = compact(len(vertices), np.vstack([faces, fans[is_hole[loops]]]))
-    return vertices[used], faces
+    return vertices, np.vstack([faces, fans[is_hole[loops]]])

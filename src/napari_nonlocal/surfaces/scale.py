@@ -15,6 +15,8 @@ FLAT = 0.14
 """Points form a sheet at a radius where their thickness is under this share of it."""
 BROAD = 0.68
 """The breadth that most sets of `FEWEST` random points on a disc reach."""
+FEW_POINTS = 100
+"""Fewer cannot tell a sheet from a volume, and were probably each placed with care."""
 FEWEST, MOST = 12, 8192
 GAPLESS = 2.3
 """With this many times the neighbours that make a disc, chance gaps do not become holes."""
@@ -41,6 +43,7 @@ class Scale(NamedTuple):
 def choose_scale(points: Floats, smoothing: float, workers: Workers) -> Scale:
     points, owners = _distinct(points)
     check_spread(points)
+    workers.advance(0)
     ladder = _climb(points, workers.part(0))
     if ladder.broad >= 2 * FEWEST and len(points) > 200:
         # Bursts of localisations and finely drawn contours are merged until they spread evenly.
@@ -50,13 +53,15 @@ def choose_scale(points: Floats, smoothing: float, workers: Workers) -> Scale:
             owners, ladder = merged[members[owners]], _climb(points, workers.part(0))
     count, gain = len(points), smoothing**2
     to_survey = min(max(gain * max(1.3 * ladder.flat, 1.5 * ladder.broad), 16), max(count / 3, 8))
-    to_fit = min(gain * max(1.3 * ladder.flat, GAPLESS * ladder.broad), 0.6 * count)
+    to_fit = min(gain * max(1.3 * ladder.flat, GAPLESS * ladder.broad), max(count / 2, 7))
     run = 1 << int(np.log2(to_survey / ENOUGH)) if to_survey >= 4 * ENOUGH else 1
     if run > 1:
         points = _merge_runs(points, run)
     workers.advance()
     counts = round(to_survey / run), round(to_fit / run)
-    return Scale(points, owners // run, *counts, ladder.thickness, ladder.is_sheet or count < 100)
+    return Scale(
+        points, owners // run, *counts, ladder.thickness, ladder.is_sheet or count < FEW_POINTS
+    )
 
 
 def _distinct(points: Floats) -> tuple[Floats, Integers]:

@@ -12,7 +12,7 @@ import numpy as np
 from napari_nonlocal.core.jit import step
 from napari_nonlocal.core.vectors import LANES, lanes_below, load, lowest_bit
 from napari_nonlocal.core.workers import Workers
-from napari_nonlocal.surfaces.triples import ONE, ORIGIN, ZERO, Floats, Integers, Triple
+from napari_nonlocal.surfaces.triples import ONE, ORIGIN, ZERO, Floats, Integers, Triple, moved, row
 
 CHUNK = 2048
 RADIUS = 6
@@ -37,6 +37,7 @@ class Neighbours(NamedTuple):
     offsets: Floats
     """Three rows: the point less the place."""
     normals: Floats
+    radii: Floats
     closeness: Floats
     """1 - (distance / radius)²"""
     weights: Floats
@@ -106,15 +107,13 @@ def gather(index: Index, place: Triple, reach: Any, share: Any, near: Neighbours
             hits &= hits - 1
     for slot in range(tail - head):
         point = np.uint64(queue[head + slot] - len(blocks))
-        square = ZERO
-        for axis in range(3):
-            offset = index.points[point, axis] - place[axis]
-            near.offsets[axis, slot] = offset
-            near.normals[axis, slot] = index.normals[point, axis]
-            square += offset * offset
-        radius = reach + share * index.radii[point]
-        near.ids[slot] = point
-        near.closeness[slot] = max(ONE - square / (radius * radius), ZERO)
+        x, y, z = moved(row(index.points, point), -ONE, place)
+        normal, radius = row(index.normals, point), index.radii[point]
+        near.ids[slot], near.radii[slot] = point, radius
+        near.offsets[0, slot], near.offsets[1, slot], near.offsets[2, slot] = x, y, z
+        near.normals[0, slot], near.normals[1, slot], near.normals[2, slot] = normal
+        radius = reach + share * radius
+        near.closeness[slot] = max(ONE - (x * x + y * y + z * z) / (radius * radius), ZERO)
     return tail - head
 
 
@@ -145,6 +144,7 @@ def for_each_place(
             np.empty(room, np.int64),
             np.empty((3, room), np.float32),
             np.empty((3, room), np.float32),
+            np.empty(room, np.float32),
             np.empty(room, np.float32),
             np.empty(room, np.float32),
             np.empty(room + len(index.blocks), np.int64),

@@ -16,7 +16,7 @@ ORIGIN = (ZERO, ZERO, ZERO)
 
 
 @step
-def row(array: Floats, index: int) -> Triple:
+def row(array: Floats, index: Any) -> Triple:
     return array[index, 0], array[index, 1], array[index, 2]
 
 
