@@ -42,3 +42,12 @@ def test_methods_are_scored_against_a_truth(compare, viewer, press_run):
     assert trials["NL-means"].scores[0] == pytest.approx(psnr, abs=0.01)
     assert sum(len(axes.images) for axes in compare.gallery.canvas.figure.axes) == 4
     assert len(viewer.layers) == 2
+
+
+def test_without_a_truth_the_error_is_estimated(compare, press_run):
+    press_run(compare)
+    noise = np.sqrt(np.mean((SAMPLE.noisy - SAMPLE.truth) ** 2))
+    for trial in compare.trials[1:]:
+        actual = np.sqrt(np.mean((trial.values - SAMPLE.truth) ** 2))
+        assert trial.error == pytest.approx(actual, abs=0.12 * float(noise))
+    assert "least error" in compare.status.text()

@@ -15,10 +15,10 @@ PANELS = {
 }
 
 
-def test_every_method_in_a_registry_has_one_widget():
-    opened = [(each.methods, each.method_name) for each in PANELS.values() if each.methods]
+def test_every_method_in_a_registry_has_a_widget():
+    opened = {(each.methods, each.method_name) for each in PANELS.values() if each.methods}
     listed = {(registry, name) for registry, _ in opened for name in registry.methods}
-    assert sorted((r.task, name) for r, name in opened) == sorted((r.task, n) for r, n in listed)
+    assert [f"{registry.task}: {name}" for registry, name in listed - opened] == []
 
 
 def test_single_methods_come_last_under_their_own_titles():

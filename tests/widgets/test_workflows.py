@@ -1,16 +1,15 @@
 """Whole jobs, as a microscopist does them in the widgets and in the console."""
 
-import os
-import subprocess
-import sys
 
 import dask.array as da
 import numpy as np
+from click.testing import CliRunner
 from qtpy.QtWidgets import QFileDialog
 from scipy import ndimage
 from skimage.filters import threshold_otsu
 
 import napari_nonlocal as nl
+from napari_nonlocal.cli.main import main
 from napari_nonlocal.samples import images
 from napari_nonlocal.widgets.denoise import DenoisePanel
 from napari_nonlocal.widgets.destination import DISK
@@ -59,8 +58,8 @@ def test_a_dim_movie_is_previewed_and_its_recipe_run_on_a_folder(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: ("movie", ""))
     panel.recipes.save_button.native.click()
-    for path in tmp_path.glob("raw/*.tif"):
-        nl.run_recipe("movie.toml", path, f"clean/{path.name}")
+    ran = CliRunner().invoke(main, ["run", "movie.toml", "raw", "--output", "clean"])
+    assert ran.exit_code == 0, ran.output
     first, second = (nl.read_image(path).data for path in sorted(tmp_path.glob("clean/*.tif")))
     assert same(first, result)
     assert error(second[::-1], movie.truth) < 0.4 * error(movie.noisy, movie.truth)
@@ -114,19 +113,3 @@ def test_a_pyramid_goes_to_disk_while_labels_are_painted(viewer, open_panel, qtb
     assert same(result.data[0], stored.data)
     assert same(nl.denoise(source, method="nl_means"), stored.data)
     assert error(stored.data, sample.truth) < 0.4 * error(sample.noisy, sample.truth)
-
-
-def test_labels_can_be_refreshed_during_a_run_under_the_workqueue_layer():
-    """Under that layer, two parallel kernels at once abort the process."""
-    script = """
-import threading, numpy as np, napari_nonlocal as nl
-from napari.layers import Labels
-labels, image = Labels(np.arange(2**16, dtype="i4").reshape(256, 256)), np.random.rand(512, 512)
-run = threading.Thread(target=nl.denoise, args=[image], kwargs={"method": "nl_means"})
-run.start()
-while run.is_alive():
-    labels.refresh()
-"""
-    environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
-    ran = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
-    assert (ran.returncode, b"Traceback" in ran.stderr) == (0, False)

@@ -83,6 +83,6 @@ def _caption(trial: Trial) -> str:
     if trial.scores is not None:
         facts.append("PSNR {:.2f} dB, SSIM {:.3f}".format(*trial.scores))
     elif trial.error is not None:
-        facts.append(f"estimated error ±{trial.error:.3g}")
+        facts.append(f"estimated error {f'±{trial.error:.3g}' if trial.error > 0 else 'near 0'}")
     title = trial.title + (f", {duration(trial.seconds)}" if trial.seconds else "")
     return "\n".join([title, *facts])

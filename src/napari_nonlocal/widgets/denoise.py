@@ -120,6 +120,8 @@ class DenoisePanel(Panel):
             self._fit = self._new_fit()
         except ValueError:
             self._fit = None
+        if (frames := self.method.settings.fields.get("time_radius")) is not None:
+            self.method.settings.show_row(frames, "T" in self.image.axes)
         self.preview.invalidate()
         self._on_output()
 

@@ -15,6 +15,14 @@ from qtpy.QtWidgets import QDialog, QVBoxLayout, QWidget
 _WIDTH, _HEIGHT = 1100, 680
 
 
+class _Tools(NavigationToolbar2QT):
+    toolitems: Any = [  # noqa: RUF012
+        item
+        for item in NavigationToolbar2QT.toolitems
+        if item[0] in ("Home", "Pan", "Zoom", "Save")
+    ]
+
+
 class Gallery(QDialog):
     """Zooming or panning one image moves them all."""
 
@@ -22,7 +30,7 @@ class Gallery(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.canvas = FigureCanvasQTAgg(Figure(layout="constrained", facecolor="black"))
-        self._tools = NavigationToolbar2QT(self.canvas, self, coordinates=False)
+        self._tools = _Tools(self.canvas, self, coordinates=False)
         layout = QVBoxLayout(self)
         layout.addWidget(self._tools)
         layout.addWidget(self.canvas)

@@ -9,7 +9,7 @@ from typing import Any
 
 from magicgui.widgets import ComboBox
 from napari.layers import Image
-from qtpy.QtCore import Signal
+from qtpy.QtCore import QSignalBlocker, Signal
 
 from napari_nonlocal.core.axes import checked_axes, voxel_size
 from napari_nonlocal.core.stack import Stack, full_resolution
@@ -17,7 +17,7 @@ from napari_nonlocal.widgets.calibration import calibrated
 from napari_nonlocal.widgets.form import Form, Note
 from napari_nonlocal.widgets.layers import LayerChoice
 from napari_nonlocal.widgets.panel import Panel
-from napari_nonlocal.widgets.settings import number_box
+from napari_nonlocal.widgets.settings import NumberBox
 
 _ROLES = [
     ("Depth (Z)", "Z"),
@@ -49,8 +49,8 @@ class ImageChoice(Form):
         self.choice = self.add(LayerChoice(panel, Image, tooltip), "Image")
         self._role_form = self.add(Form())
         self.roles: list[ComboBox] = []
-        self.z_step = self.add(number_box(1e-3, 1e4, _STEP_HELP), "Z step")
-        self.z_step.native.setSuffix(" × pixel")
+        self.z_step = self.add(NumberBox(1e-3, 1e4, _STEP_HELP), "Z step")
+        self.z_step.setSuffix(" × pixel")
         self._hint = self.add(Note())
         self._scale: list[float] = []
         self._basis: tuple[Any, ...] = ()
@@ -122,8 +122,8 @@ class ImageChoice(Form):
         return round(sizes.get("Z", 1) / sizes.get("X", 1), 3)
 
     def _on_role(self) -> None:
-        with self.z_step.changed.blocked():
-            self.z_step.value = min(max(self._own_z_step(), self.z_step.min), self.z_step.max)
+        with QSignalBlocker(self.z_step):
+            self.z_step.value = self._own_z_step()
         self.show_row(self.z_step, self._offers_z_step and "Z" in self.axes)
         self._hint.say(_UNNAMED if "Q" in self.axes and "Z" not in self.axes else "")
         self._announce()

@@ -9,7 +9,7 @@ from qtpy.QtCore import Signal
 
 from napari_nonlocal.noise.model import NoiseModel
 from napari_nonlocal.widgets.form import Form
-from napari_nonlocal.widgets.settings import number_box
+from napari_nonlocal.widgets.settings import NumberBox
 
 ESTIMATED, DEVIATION, CAMERA = "Estimate from the image", "Known deviation", "Known camera"
 LOADED = "As in the recipe"
@@ -27,10 +27,10 @@ class NoiseChoice(Form):
             choices=[ESTIMATED, DEVIATION, CAMERA],
             tooltip="Where the size of the noise comes from. The estimate suits most images.",
         )
-        self.deviation = number_box(0, _LARGEST, "The noise's standard deviation, in counts.")
-        self.gain = number_box(0, _LARGEST, "Counts for each photon that is detected.")
-        self.offset = number_box(-_LARGEST, _LARGEST, "The mean of a dark frame, in counts.", 100)
-        self.read_noise = number_box(0, _LARGEST, "The deviation of a dark frame, in counts.")
+        self.deviation = NumberBox(0, _LARGEST, "The noise's standard deviation, in counts.")
+        self.gain = NumberBox(0, _LARGEST, "Counts for each photon that is detected.")
+        self.offset = NumberBox(-_LARGEST, _LARGEST, "The mean of a dark frame, in counts.", 100)
+        self.read_noise = NumberBox(0, _LARGEST, "The deviation of a dark frame, in counts.")
         self._loaded: Any = None
         for control, label in (
             (self.source, "Noise"),

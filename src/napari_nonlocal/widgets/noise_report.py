@@ -21,7 +21,8 @@ from napari_nonlocal.widgets.panel import Panel, Task
 _ALL_CLEAR = "No saturation, hot pixels or stripes found, and the data looks raw."
 _PLOT_HELP = (
     "Dots are measured in flat parts of the image, and the line is the model that denoising uses. "
-    "Shot noise gives a straight line above, and independent pixels a flat one below."
+    "Shot noise gives a straight line above, and independent pixels a flat one below, "
+    "where dots above the line on the left are the specimen's own structure."
 )
 
 
@@ -100,11 +101,15 @@ def _draw(figure: Figure, report: NoiseReport, theme: Any) -> None:
     ):
         axes.plot(curve.places, curve.measured, "o", color="#4fa3e0", ms=3.5, label="measured")
         axes.plot(curve.places, curve.fitted, color="#f0a030", lw=1.5, label="model")
-        # Structure can lift a few points far above the noise.
-        axes.set(ylim=(0, 1.8 * curve.fitted.max(initial=1e-30)), facecolor=paper)
+        axes.set_facecolor(paper)
         axes.set_xlabel(across, color=ink, size=8)
         axes.set_ylabel(up, color=ink, size=8)
-        axes.tick_params(colors=ink, labelsize=7)
+        axes.tick_params(which="both", colors=ink, labelsize=7)
         axes.spines[:].set_color(ink)
         axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].legend(frameon=False, fontsize=8, labelcolor=ink)
+    upper, lower = figure.axes
+    upper.set_ylim(bottom=0)
+    lower.set_yscale("log")
+    lower.update_datalim([(0, 0.1), (0.5, 10)])
+    lower.autoscale_view()
+    upper.legend(frameon=False, fontsize=8, labelcolor=ink)

@@ -31,7 +31,7 @@ class Task:
 
 def duration(seconds: float) -> str:
     if seconds < 90:
-        return f"{seconds:.1f} s" if seconds < 3 else f"{seconds:.0f} s"
+        return f"{max(seconds, 0.01):.{2 if seconds < 0.3 else int(seconds < 3)}f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 

@@ -6,12 +6,12 @@ import inspect
 import math
 from typing import Any
 
-from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, SpinBox
+from magicgui.widgets import CheckBox, ComboBox, SpinBox
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QAbstractSpinBox
+from qtpy.QtWidgets import QDoubleSpinBox
 
 from napari_nonlocal.core.settings import Method, Registry, Setting, settings_of
-from napari_nonlocal.widgets.form import Form, Row
+from napari_nonlocal.widgets.form import Form, Row, native
 
 _LARGEST = 10**9
 
@@ -26,15 +26,32 @@ def in_words(name: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def number_box(low: float, high: float, tooltip: str, value: float | None = None) -> FloatSpinBox:
-    """A box for a real number of any size, which reports a typed value once it is complete."""
-    box = FloatSpinBox(min=low, max=high, tooltip=tooltip)
-    box.native.setDecimals(6)
-    box.native.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
-    box.native.setKeyboardTracking(False)
-    box.native.textFromValue = lambda number: box.native.locale().toString(number, "g", 9)
-    box.value = min(max(1.0, low), high) if value is None else value
-    return box
+class NumberBox(QDoubleSpinBox):
+    """A real number of any size, shown without trailing zeros. `value` is as in magicgui."""
+
+    changed = Signal()
+
+    def __init__(self, low: float, high: float, tooltip: str, value: float = 1.0) -> None:
+        super().__init__()
+        self.setDecimals(12)
+        self.setRange(low, high)
+        self.setValue(value)
+        self.setToolTip(tooltip)
+        self.setStepType(QDoubleSpinBox.StepType.AdaptiveDecimalStepType)
+        # A number that is half typed must start no work.
+        self.setKeyboardTracking(False)
+        self.valueChanged.connect(self.changed)
+
+    @property  # type: ignore[override]
+    def value(self) -> float:
+        return super().value()
+
+    @value.setter
+    def value(self, value: float) -> None:
+        self.setValue(value)
+
+    def textFromValue(self, value: float) -> str:
+        return self.locale().toString(value, "g", 12).replace(self.locale().groupSeparator(), "")
 
 
 class _Field(Row):
@@ -59,12 +76,12 @@ class _Field(Row):
     @value.setter
     def value(self, value: Any) -> None:
         self.automatic.value = value is None
-        self.control.enabled = value is not None
+        native(self.control).setEnabled(value is not None)
         if value is not None:
             self.control.value = value
 
     def _on_change(self) -> None:
-        self.control.enabled = not self.automatic.value
+        native(self.control).setEnabled(not self.automatic.value)
         if self.setting.odd and self.control.value % 2 == 0:
             self.control.value += 1 if self.control.value < self.control.max else -1
         self.changed.emit()
@@ -79,7 +96,7 @@ def _control(setting: Setting) -> Any:
     low = -_LARGEST if setting.low is None else setting.low
     high = _LARGEST if setting.high is None else setting.high
     if setting.kind is float:
-        return number_box(low, high, setting.help)
+        return NumberBox(low, high, setting.help)
     first = math.ceil(low) | setting.odd
     box = SpinBox(value=first, min=first, max=int(high), step=1 + setting.odd, tooltip=setting.help)
     box.native.setKeyboardTracking(False)
