@@ -4,6 +4,8 @@ categories: [Image Processing]
 contributions:
   commands:
     - {id: napari-nonlocal.denoise, title: Denoise, python_name: "napari_nonlocal.widgets.denoise:DenoisePanel"}
+    - {id: napari-nonlocal.surface, title: Reconstruct surface, python_name: "napari_nonlocal.widgets.surface:SurfacePanel"}
+    - {id: napari-nonlocal.denoise_points, title: Denoise points, python_name: "napari_nonlocal.widgets.surface:DenoisePointsPanel"}
     - {id: napari-nonlocal.noise_report, title: Noise report, python_name: "napari_nonlocal.widgets.noise_report:NoiseReportPanel"}
     - {id: napari-nonlocal.compare, title: Compare methods, python_name: "napari_nonlocal.widgets.compare:ComparePanel"}
     - {id: napari-nonlocal.learn_prior, title: Learn prior, python_name: "napari_nonlocal.widgets.learn_prior:LearnPriorPanel"}
@@ -15,16 +17,28 @@ contributions:
     - {id: napari-nonlocal.denoise.tree_prior, title: Denoise with a learned prior, python_name: "napari_nonlocal.widgets.denoise:tree_prior"}
     - {id: napari-nonlocal.denoise.ple, title: Denoise with Piecewise linear estimator, python_name: "napari_nonlocal.widgets.denoise:ple"}
     - {id: napari-nonlocal.denoise.epll, title: Denoise with EPLL, python_name: "napari_nonlocal.widgets.denoise:epll"}
+    - {id: napari-nonlocal.surface.spss, title: Surface with SPSS, python_name: "napari_nonlocal.widgets.surface:spss"}
+    - {id: napari-nonlocal.surface.hpss, title: Surface with HPSS, python_name: "napari_nonlocal.widgets.surface:hpss"}
+    - {id: napari-nonlocal.surface.apss, title: Surface with APSS, python_name: "napari_nonlocal.widgets.surface:apss"}
+    - {id: napari-nonlocal.surface.rimls, title: Surface with RIMLS, python_name: "napari_nonlocal.widgets.surface:rimls"}
+    - {id: napari-nonlocal.surface.nlpss, title: Surface with NLPSS, python_name: "napari_nonlocal.widgets.surface:nlpss"}
+    - {id: napari-nonlocal.surface.tree, title: Surface with the covariance tree, python_name: "napari_nonlocal.widgets.surface:tree"}
+
+    - {id: napari-nonlocal.read_points, title: Read a point cloud, python_name: "napari_nonlocal.widgets.geometry_files:get_reader"}
+    - {id: napari-nonlocal.write_surface, title: Write a surface, python_name: "napari_nonlocal.widgets.geometry_files:write_layer"}
 
     - {id: napari-nonlocal.sample.nuclei, title: Nuclei, python_name: "napari_nonlocal.widgets.samples:nuclei"}
     - {id: napari-nonlocal.sample.filaments, title: Filaments, python_name: "napari_nonlocal.widgets.samples:filaments"}
     - {id: napari-nonlocal.sample.spots, title: Spots, python_name: "napari_nonlocal.widgets.samples:spots"}
     - {id: napari-nonlocal.sample.nuclei_3d, title: Nuclei in 3D, python_name: "napari_nonlocal.widgets.samples:nuclei_3d"}
     - {id: napari-nonlocal.sample.movie, title: Two-channel movie, python_name: "napari_nonlocal.widgets.samples:movie"}
+    - {id: napari-nonlocal.sample.cloud, title: Embossed ball, python_name: "napari_nonlocal.widgets.geometry_files:sample"}
 
   # The Plugins menu keeps this order: the tasks, the tools, then single methods task by task.
   widgets:
     - {command: napari-nonlocal.denoise, display_name: Denoise}
+    - {command: napari-nonlocal.surface, display_name: Reconstruct surface}
+    - {command: napari-nonlocal.denoise_points, display_name: Denoise points}
 
     - {command: napari-nonlocal.noise_report, display_name: Noise report}
     - {command: napari-nonlocal.compare, display_name: Compare methods}
@@ -36,12 +50,29 @@ contributions:
     - {command: napari-nonlocal.denoise.tree_prior, display_name: Denoise with a learned prior}
     - {command: napari-nonlocal.denoise.ple, display_name: Denoise with Piecewise linear estimator}
     - {command: napari-nonlocal.denoise.epll, display_name: Denoise with EPLL}
+    - {command: napari-nonlocal.surface.spss, display_name: Surface with SPSS}
+    - {command: napari-nonlocal.surface.hpss, display_name: Surface with HPSS}
+    - {command: napari-nonlocal.surface.apss, display_name: Surface with APSS}
+    - {command: napari-nonlocal.surface.rimls, display_name: Surface with RIMLS}
+    - {command: napari-nonlocal.surface.nlpss, display_name: Surface with NLPSS}
+    - {command: napari-nonlocal.surface.tree, display_name: Surface with the covariance tree}
 
   menus:
     napari/layers/filter:
       - command: napari-nonlocal.denoise
+      - command: napari-nonlocal.denoise_points
     napari/layers/measure:
       - command: napari-nonlocal.noise_report
+
+  readers:
+    - command: napari-nonlocal.read_points
+      filename_patterns: ["*.ply", "*.xyz", "*.csv", "*.tsv"]
+
+  writers:
+    - command: napari-nonlocal.write_surface
+      display_name: Surface mesh
+      layer_types: [surface]
+      filename_extensions: [.ply, .obj, .stl]
 
   sample_data:
     - {key: nuclei, display_name: Nuclei, command: napari-nonlocal.sample.nuclei}
@@ -49,3 +80,4 @@ contributions:
     - {key: spots, display_name: Spots, command: napari-nonlocal.sample.spots}
     - {key: nuclei_3d, display_name: Nuclei in 3D, command: napari-nonlocal.sample.nuclei_3d}
     - {key: movie, display_name: Two-channel movie, command: napari-nonlocal.sample.movie}
+    - {key: cloud, display_name: Embossed ball (points), command: napari-nonlocal.sample.cloud}

@@ -139,10 +139,12 @@ def _doubts(cloud: Cloud, model: Model, workers: Workers) -> Iterator[str]:
     elif model.fit.kind != SPHERE:
         sample = spread_sample(len(cloud.feet), 1000)
         misses = project(cloud.index, model.fit, cloud.feet[sample], 4, workers).distances
-        if abs(np.mean(np.nan_to_num(misses) / cloud.index.radii[sample])) > 0.04:
+        bias = abs(np.mean(np.nan_to_num(misses) / cloud.index.radii[sample]))
+        # Tangent planes pass through few points, and still stand far out between them.
+        if bias > 0.04 or len(cloud.feet) < 8 * cloud.neighbours:
             yield (
-                "The points are too sparse for this method's planes, so the surface shrinks or "
-                "swells. Use auto or apss."
+                "The points are too sparse for this method's planes, so a curved surface shrinks "
+                "or swells. Use auto or apss."
             )
 
 

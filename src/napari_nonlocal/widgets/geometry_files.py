@@ -40,7 +40,11 @@ def _read(path: Path) -> LayerData:
         state = {"name": path.stem, "axis_labels": cloud.axes, "features": cloud.features}
         return (cloud.points, faces), state | SURFACE_LOOK, "surface"
     # A user may choose this reader for every CSV file, so napari's own must open as before.
-    if path.suffix.lower() == ".csv" and (own := csv_to_layer_data(str(path))):
+    if (
+        path.suffix.lower() == ".csv"
+        and path.stat().st_size
+        and (own := csv_to_layer_data(str(path)))
+    ):
         return own
     return points_layer(read_points(path), path.stem)
 
