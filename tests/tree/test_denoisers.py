@@ -120,3 +120,12 @@ def test_ple_learns_a_texture_from_the_noisy_image():
         error(nl.denoise(noisy(truth), method=m, noise=20), truth) for m in methods
     )
     assert full < min(0.9 * brief, 0.75 * general)
+
+
+@each_method
+def test_grey_stored_as_rgb_does_as_well_as_grey(method):
+    truth = blobs((64, 64))
+    image = noisy(truth)
+    grey = nl.denoise(image, method=method)
+    rgb = nl.denoise(np.dstack([image] * 3), method=method, axes="YXS")
+    assert error(rgb[..., 0], truth) < 1.25 * error(grey, truth)

@@ -13,7 +13,7 @@ from napari_nonlocal.tree.patch_model import FREE_MEAN, PatchModel
 from napari_nonlocal.tree.selection import select
 
 PATCH = (1, 1, 5, 6)
-MIXTURE = oriented_mixture(PATCH, (1, 1, 1), 7)
+MIXTURE = oriented_mixture(PATCH, (1, 1, 1), np.eye(1), 7)
 each_noise = pytest.mark.parametrize("correlation", [WHITE, ((1, 0.4), (0.2, 0.1))])
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from napari_nonlocal.core.settings import setting
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Denoiser, Filter, Scene
@@ -10,8 +12,10 @@ from napari_nonlocal.denoising.tree_prior import step_setting
 from napari_nonlocal.tree.mixture import patch_for
 from napari_nonlocal.tree.oriented import oriented_mixture
 from napari_nonlocal.tree.patch_model import PatchModel
+from napari_nonlocal.tree.pyramid import halved
 
 _PATCHES_A_PATTERN = 1000
+_SAMPLE_VOXELS = 2**17
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,17 @@ class PLE(Denoiser):
 
     def fit(self, scene: Scene, workers: Workers) -> Filter:
         patch = patch_for(len(scene.noise), scene.shape[1], scene.spacing)
-        mixture = oriented_mixture(patch, scene.spacing, self.patterns).cropped(scene.shape[1:])
+        edges = oriented_mixture(patch, scene.spacing, _hues(scene), self.patterns)
+        mixture = edges.cropped(scene.shape[1:])
         steps = [PatchModel.relearned] * self.iterations
         fitted = fit_mixture(scene, mixture, steps, _PATCHES_A_PATTERN * self.patterns, workers)
         return MixtureFilter(*fitted, self.step, (1.0,))
+
+
+def _hues(scene: Scene) -> np.ndarray:
+    """The covariance between colours of the image's detail, at a size where noise is weaker."""
+    covariance = 1e-6 * np.eye(len(scene.noise))
+    for block in scene.sample(_SAMPLE_VOXELS, 1) if len(covariance) > 1 else ():
+        steps = np.diff(halved(block.values, block.origin)).reshape(len(covariance), -1)
+        covariance += steps @ steps.T
+    return covariance / np.trace(covariance)

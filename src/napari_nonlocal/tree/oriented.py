@@ -9,13 +9,15 @@ from napari_nonlocal.tree.mixture import Mixture
 
 # Correlation lengths in pixels.
 _ACROSS, _ALONG, _ROUGH, _SMOOTH = 8, 20, 2, 7
-_COLOUR_CORRELATION = 0.85
 _DETAIL = 1e-4
 
 
-def oriented_mixture(patch: Sequence[int], spacing: Sequence[float], count: int) -> Mixture:
-    """`count` patterns for patches of shape (S, Z, Y, X) and voxels of size (z, y, x)."""
-    colours, *shape = patch
+def oriented_mixture(patch: Sequence[int], spacing: Sequence[float], hues: NDArray, count: int) -> Mixture:
+    """`count` patterns for patches of shape (S, Z, Y, X) and voxels of size (z, y, x).
+
+    `hues` is the covariance between colours.
+    """
+    shape = patch[1:]
     places = np.indices(shape).reshape(3, -1).T * np.divide(spacing, min(spacing[1:]))
     apart = places[:, None] - places
     distance = np.linalg.norm(apart, axis=-1)
@@ -23,7 +25,6 @@ def oriented_mixture(patch: Sequence[int], spacing: Sequence[float], count: int)
     edges = np.exp(-across / _ACROSS - (distance / _ALONG) ** 2)
     textures = [np.exp(-distance / _ROUGH), np.exp(-((distance / _SMOOTH) ** 2))]
     spatial = np.concatenate([edges, textures]) + _DETAIL * np.eye(len(places))
-    hues = _COLOUR_CORRELATION + (1 - _COLOUR_CORRELATION) * np.eye(colours)
     return Mixture.flat(patch, np.ones(count), np.kron(hues[None], spatial))
 
 
