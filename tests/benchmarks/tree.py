@@ -47,7 +47,9 @@ def photographs(data: Path | None) -> str:
         denoisers[f"`tree_bayes`, {grouping}"] = denoiser
     rows = []
     for name, denoise in (denoisers | _peers()).items():
-        scores = [_psnr(denoise(y).clip(0, 255), x, 255) for y, x in zip(noisy, truths, strict=True)]
+        scores = [
+            _psnr(denoise(y).clip(0, 255), x, 255) for y, x in zip(noisy, truths, strict=True)
+        ]
         seconds = _best_time(partial(denoise, noisy[-1])) / noisy[-1].size * 1e6
         rows.append((name, f"{np.mean(scores):.2f}", f"{seconds:.2f}"))
     images = "Set12" if data else "scikit-image's camera"
@@ -104,29 +106,41 @@ def query_times() -> str:
 def query_errors() -> str:
     rng, rows = np.random.default_rng(0), []
     clouds = {f"Gaussian, {size}": rng.normal(size=(100_000, size)) for size in (1, 2, 3, 8)}
-    clouds |= {f"Patches, {side**2}": _patches(bundled.camera(), side)[::2] for side in (5, 7)}
+    clouds |= {f"Patches, {side**2}": _patches(bundled.camera(), side)[::5] for side in (5, 7)}
     for name, points in clouds.items():
-        tree, radius = nl.CovarianceTree(points).learn(points), np.sqrt(points.var(axis=0).sum())
-        places = points[rng.choice(len(points), 30)]
-        cells = [_errors(tree, points, places, share * radius) for share in (0.03, 0.1, 0.3, 1)]
-        rows.append((name, *cells))
+        radius, places = np.sqrt(points.var(axis=0).sum()), points[rng.choice(len(points), 20)]
+        scales = [share * radius for share in (0.03, 0.1, 0.3, 1)]
+        exact = [[_exact(points, place, scale) for place in places] for scale in scales]
+        for leaf_size, cells in ((64, 32), (16, 256)):
+            tree = nl.CovarianceTree(points, leaf_size=leaf_size, max_leaves=2**14).learn(points)
+            found = [tree.query(places, scale, cells=cells) for scale in scales]
+            rows.append((name, f"{leaf_size}, {cells}", *map(_errors, found, exact)))
     method = (
         "Median error of the mean (over the window's spread) and of the covariance (relative "
         "Frobenius norm), by scale over the data's root mean square radius."
     )
-    return _table("Error of queries", method, ("Data, dimensions", "0.03", "0.1", "0.3", "1"), rows)
+    header = ("Data, dimensions", "`leaf_size`, `cells`", "0.03", "0.1", "0.3", "1")
+    return _table("Error of queries", method, header, rows)
 
 
-def _errors(tree: nl.CovarianceTree, points: np.ndarray, places: np.ndarray, scale: float) -> str:
-    errors = []
-    for place, _, mean, covariance in zip(places, *tree.query(places, scale), strict=True):
-        weights = np.exp(-((points - place) ** 2).sum(axis=1) / (2 * scale**2))
-        if weights.sum() > 20:
-            near, weights = points[weights > 1e-6], weights[weights > 1e-6]
-            exact = np.atleast_2d(np.cov(near.T, aweights=weights, bias=True))
-            shift = np.linalg.norm(mean - np.average(near, 0, weights)) / np.sqrt(np.trace(exact))
-            errors.append((shift, np.linalg.norm(covariance - exact) / np.linalg.norm(exact)))
-    return "{:.0%}, {:.0%}".format(*np.median(errors, axis=0)) if len(errors) > 9 else "empty"
+def _exact(points: np.ndarray, place: np.ndarray, scale: float) -> tuple | None:
+    weights = np.exp(-((points - place) ** 2).sum(axis=1) / (2 * scale**2))
+    if weights.sum() < 20:
+        return None
+    near, weights = points[weights > 1e-4], weights[weights > 1e-4]
+    return np.average(near, 0, weights), np.atleast_2d(np.cov(near.T, aweights=weights, bias=True))
+
+
+def _errors(found: tuple, exact: list) -> str:
+    errors = [
+        (
+            np.linalg.norm(mean - truth[0]) / np.sqrt(np.trace(truth[1])),
+            np.linalg.norm(covariance - truth[1]) / np.linalg.norm(truth[1]),
+        )
+        for _, mean, covariance, truth in zip(*found, exact, strict=True)
+        if truth
+    ]
+    return "{:.0%}, {:.0%}".format(*np.median(errors, axis=0)) if len(errors) > 5 else "empty"
 
 
 def _stream_prior(count: int) -> int:

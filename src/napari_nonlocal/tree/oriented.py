@@ -12,7 +12,9 @@ _ACROSS, _ALONG, _ROUGH, _SMOOTH = 8, 20, 2, 7
 _DETAIL = 1e-4
 
 
-def oriented_mixture(patch: Sequence[int], spacing: Sequence[float], hues: NDArray, count: int) -> Mixture:
+def oriented_mixture(
+    patch: Sequence[int], spacing: Sequence[float], hues: NDArray, count: int
+) -> Mixture:
     """`count` patterns for patches of shape (S, Z, Y, X) and voxels of size (z, y, x).
 
     `hues` is the covariance between colours.
