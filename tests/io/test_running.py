@@ -74,6 +74,18 @@ def test_a_job_resumes_after_a_full_disk(movie, written, name):
     np.testing.assert_array_equal(nl.read_image(output).data, nl.run_recipe(RECIPE, movie))
 
 
+@pytest.mark.usefixtures("small_blocks")
+def test_a_stack_resumes_within_a_row_of_blocks(tmp_path, noisy, written):
+    stack, output, written.room = noisy(12, 170, 250), tmp_path / "out.zarr", 1
+    recipe, source = replace(RECIPE, axes="ZYX"), zarr.array(stack, chunks=(1, 170, 250))
+    with pytest.raises(OSError, match="No space"):
+        nl.run_recipe(recipe, source, output, threads=1)
+    written.room = None
+    nl.run_recipe(recipe, source, output)
+    assert len(written) == len(set(written)) > 3
+    assert np.std(nl.read_image(output).data - nl.run_recipe(recipe, stack)) < 0.1
+
+
 @pytest.mark.parametrize("change", ["recipe", "input"])
 def test_blocks_of_another_job_are_never_mixed_in(movie, written, change):
     output, written.room, recipe = movie.with_name("out.zarr"), 3, RECIPE

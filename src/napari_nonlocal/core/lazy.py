@@ -59,6 +59,11 @@ class LazyResult(BoxedArray):
         """The result in `region`, on the caller's threads."""
         return self._compute(self._window(self.stack.data, region), region, workers)
 
+    def preloaded(self, region: Box) -> LazyResult:
+        """The same result, for parts of `region` only, whose source is read now and once."""
+        stack = replace(self.stack, data=self._window(self.stack.data, region))
+        return LazyResult(stack, self.plan, self.halo, self.dtype, self.threads)
+
     def to_dask(self, chunks: Sequence[int] | None = None, threads: int | None = None) -> Any:
         """As a dask array. A source that is one itself stays part of the graph."""
         import dask.array as da

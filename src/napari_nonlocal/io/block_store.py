@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from napari_nonlocal.io.storage import UNFINISHED, appearing_whole
 Index = tuple[int, ...]
 # The side of the tiles within a block, which are what a viewer reads.
 _TILE = 512
+_ROW_BYTES = 160_000_000
 
 
 class _DurableStore(LocalStore):
@@ -79,13 +81,7 @@ class BlockStore(BoxedArray):
         if client is not None and missing:
             self._fill_on_cluster(source, missing, workers.part(left), client)
         else:
-            # Two at once, if they fit, so that one's reading and writing overlap the other's work.
-            at_once = max(1, min(workers.threads, VOLUME_BLOCK // math.prod(self.block)))
-            workers.part(left).share_out(
-                lambda index, share: self._put(index, _values(source, self._box(index), share)),
-                missing,
-                at_once,
-            )
+            self._fill_here(source, missing, workers.part(left))
         if self._missing():
             raise OSError(
                 f"Blocks are missing from {self.path}. "
@@ -93,6 +89,30 @@ class BlockStore(BoxedArray):
             )
         for leftover in self.path.rglob(f"*{UNFINISHED}*"):
             leftover.unlink()
+
+    def _fill_here(self, source: Any, missing: list[Index], workers: Workers) -> None:
+        def fill_row(row: list[Index], share: Workers) -> None:
+            near = source
+            if len(row) > 1:
+                ends = zip(self._box(row[0]), self._box(row[-1]), strict=True)
+                near = source.preloaded(tuple(slice(a.start, b.stop) for a, b in ends))
+            for index in row:
+                self._put(index, _values(near, self._box(index), share.part(1 / len(row))))
+
+        # Two at once, if they fit, so that one's reading and writing overlap the other's work.
+        at_once = max(1, VOLUME_BLOCK // math.prod(self.block))
+        workers.share_out(fill_row, self._rows(source, missing), at_once)
+
+    def _rows(self, source: Any, indices: list[Index]) -> list[list[Index]]:
+        """Blocks that share one read. A file of whole planes is slow to decode for a deep box."""
+        if not (isinstance(source, LazyResult) and any(source.halo[:2])):
+            return [[index] for index in indices]
+        sides = np.minimum(np.add(self.block, np.multiply(source.depth, 2)), self.shape)
+        length = max(_ROW_BYTES // (int(sides.prod()) * source.stack.data.dtype.itemsize), 1)
+        axis, rows = source.stack.axes.index("X"), defaultdict(list)
+        for index in indices:
+            rows[*index[:axis], index[axis] // length, *index[axis + 1 :]].append(index)
+        return list(rows.values())
 
     def _fill_on_cluster(
         self, source: Any, missing: list[Index], workers: Workers, client: Any
