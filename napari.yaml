@@ -27,6 +27,9 @@ contributions:
     - {id: napari-nonlocal.read_points, title: Read a point cloud, python_name: "napari_nonlocal.widgets.geometry_files:get_reader"}
     - {id: napari-nonlocal.write_surface, title: Write a surface, python_name: "napari_nonlocal.widgets.geometry_files:write_layer"}
 
+    - {id: napari-nonlocal.read_zarr, title: Read OME-Zarr, python_name: "napari_nonlocal.widgets.image_files:zarr_reader"}
+    - {id: napari-nonlocal.open_large_tiff, title: Open a large TIFF, python_name: "napari_nonlocal.widgets.image_files:open_large_tiff"}
+
     - {id: napari-nonlocal.sample.nuclei, title: Nuclei, python_name: "napari_nonlocal.widgets.samples:nuclei"}
     - {id: napari-nonlocal.sample.filaments, title: Filaments, python_name: "napari_nonlocal.widgets.samples:filaments"}
     - {id: napari-nonlocal.sample.spots, title: Spots, python_name: "napari_nonlocal.widgets.samples:spots"}
@@ -58,6 +61,8 @@ contributions:
     - {command: napari-nonlocal.surface.tree, display_name: Surface with the covariance tree}
 
   menus:
+    napari/file/io_utilities:
+      - command: napari-nonlocal.open_large_tiff
     napari/layers/filter:
       - command: napari-nonlocal.denoise
       - command: napari-nonlocal.denoise_points
@@ -65,6 +70,7 @@ contributions:
       - command: napari-nonlocal.noise_report
 
   readers:
+    - {command: napari-nonlocal.read_zarr, filename_patterns: ["*.zarr"], accepts_directories: true}
     - command: napari-nonlocal.read_points
       filename_patterns: ["*.ply", "*.xyz", "*.csv", "*.tsv"]
 

@@ -36,8 +36,15 @@ def notifications():
     notification_manager.notification_ready.disconnect(receive)
 
 
+@pytest.fixture(scope="session")
+def plugins():
+    from npe2 import PluginManager
+
+    PluginManager.instance().discover()
+
+
 @pytest.fixture
-def viewer(qapp):
+def viewer(qapp, plugins):
     """napari's model of a viewer, without a window: enough for a widget, and far quicker."""
     from napari.components import ViewerModel
 

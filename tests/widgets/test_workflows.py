@@ -1,7 +1,5 @@
 """Whole jobs, as a microscopist does them in the widgets and in the console."""
 
-
-import dask.array as da
 import numpy as np
 from click.testing import CliRunner
 from qtpy.QtWidgets import QFileDialog
@@ -89,10 +87,10 @@ def test_an_anisotropic_stack_is_denoised_and_segmented_in_place(viewer, open_pa
 
 def test_a_pyramid_goes_to_disk_while_labels_are_painted(viewer, open_panel, qtbot, tmp_path):
     sample = images.nuclei((600, 640))
-    nl.write_image(tmp_path / "raw.zarr", nl.CalibratedImage(sample.noisy, "YX"))
-    raw = nl.read_image(tmp_path / "raw.zarr", lazy=True)
-    levels = [da.from_array(level) for level in (raw.data, *raw.coarser)]
-    source = viewer.add_image(levels, multiscale=True, scale=(0.2, 0.2), units="um")
+    calibration = dict.fromkeys("YX", 0.2), dict.fromkeys("YX", "um")
+    nl.write_image(tmp_path / "raw.zarr", nl.CalibratedImage(sample.noisy, "YX", *calibration))
+    (source,) = viewer.open(tmp_path / "raw.zarr", plugin="napari-nonlocal")
+    assert source.multiscale
     labels = viewer.add_labels(np.zeros((600, 640), np.int32), **placement(source))
     panel = open_panel(DenoisePanel)
     panel.method.value = nl.NLMeans()

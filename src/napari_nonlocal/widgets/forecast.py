@@ -95,7 +95,7 @@ class Forecast(Note):
         self.runner = Runner(self)
         self._others_busy = others_busy
         self._fit: SharedFit | None = None
-        self._seconds: float | None = None
+        self.seconds: float | None = None
         self._memory = ""
         self._timer = QTimer(self)
         self._timer.setInterval(_WAIT_MS)
@@ -105,7 +105,7 @@ class Forecast(Note):
     def follow(self, fit: SharedFit | None, memory: int = 0) -> None:
         self._memory = in_bytes(memory)
         if fit is not self._fit:
-            self._fit, self._seconds = fit, None
+            self._fit, self.seconds = fit, None
             self.runner.cancel()
         if fit is None:
             self._timer.stop()
@@ -115,7 +115,7 @@ class Forecast(Note):
             self._show()
 
     def _on_tick(self) -> None:
-        if (fit := self._fit) is None or self._seconds is not None:
+        if (fit := self._fit) is None or self.seconds is not None:
             self._timer.stop()
         elif not self._others_busy():
             if not self.runner.busy:
@@ -125,7 +125,7 @@ class Forecast(Note):
         self._show()
 
     def _on_result(self, seconds: float) -> None:
-        self._seconds = seconds
+        self.seconds = seconds
         self._show()
 
     def _on_failure(self, error: BaseException) -> None:
@@ -133,8 +133,8 @@ class Forecast(Note):
         self.say(str(error))
 
     def _show(self) -> None:
-        if self._seconds is not None:
-            self.say(f"Run takes about {duration(self._seconds)} and {self._memory} of memory.")
+        if self.seconds is not None:
+            self.say(f"Run takes about {duration(self.seconds)} and {self._memory} of memory.")
         elif self.runner.busy and is_compiling():
             self.say(COMPILING)
         else:

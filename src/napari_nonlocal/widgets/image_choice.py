@@ -108,7 +108,9 @@ class ImageChoice(Form):
             steps = dict(
                 zip((r for r in image.axes if r in "ZYX"), image.spacing or (), strict=False)
             )
-            own = [*abs(self.layer.scale), 1.0]
+            # An axis that the file gives no length is as fine as X, should it become Z.
+            unscaled = all(self.layer.scale == 1)
+            own = [*abs(self.layer.scale) * (steps.get("X", 1) if unscaled else 1), 1.0]
             self._scale = [steps.get(role, own[axis]) for axis, role in enumerate(image.axes)]
             for number, (role, length) in enumerate(zip(image.axes, image.data.shape, strict=True)):
                 control = ComboBox(choices=_ROLES, value=role, tooltip=_ROLE_HELP)
