@@ -60,6 +60,8 @@ class Plan:
     ) -> Plan:
         if not isinstance(strength, numbers.Real) or not 0 <= strength < math.inf:
             raise ValueError(f"strength must be a finite number of 0 or more, not {strength!r}.")
+        if not isinstance(seed, numbers.Integral) or seed < 0:
+            raise ValueError(f"seed must be a whole number of 0 or more, not {seed!r}.")
         plan = cls(method, _checked_noise(noise, stack), float(strength), prior, seed)
         volumes = stack.volumes()
         one_each = len(plan.given_noise or ()) == len(volumes) * volumes[0].colours
