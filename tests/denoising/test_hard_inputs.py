@@ -171,7 +171,9 @@ def test_a_flash_stays_in_its_frame(method, time_radius):
     truth[3, 26:38, 26:38] += 40
     movie = np.random.default_rng(0).poisson(truth)
     result = nl.denoise(movie, method=method(time_radius=time_radius), axes="TYX")
-    np.testing.assert_allclose(result[:, 28:36, 28:36].mean(axis=(1, 2)), truth[:, 32, 32], rtol=0.06)
+    np.testing.assert_allclose(
+        result[:, 28:36, 28:36].mean(axis=(1, 2)), truth[:, 32, 32], rtol=0.06
+    )
 
 
 @main_methods

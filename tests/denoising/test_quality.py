@@ -62,7 +62,7 @@ def test_depth_helps_on_an_anisotropic_stack():
     sample = filaments((16, 96, 96))
     result = nl.denoise(sample.noisy, method="nl_bayes", axes="ZYX", spacing=sample.spacing)
     slices = nl.denoise(sample.noisy, method="nl_bayes", axes="TYX")
-    assert decibels(result, sample.truth) > decibels(slices, sample.truth) + 0.3
+    assert decibels(result, sample.truth) > decibels(slices, sample.truth) + 0.6
     assert lead_on_blur(result, sample.noisy, sample.truth) > 0.5
 
 

@@ -122,7 +122,7 @@ def _mix(estimates: Iterator[Values], weights: NDArray[np.float32], block: Block
             _add_weighted(out.ravel(), alternative.ravel(), base.ravel(), activity.ravel(), row)
         del alternative
     del base, activity, estimates
-    return keep_means(out, block, halvings=3)
+    return keep_means(out, block, halvings=4)
 
 
 @step

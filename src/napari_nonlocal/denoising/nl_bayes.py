@@ -58,7 +58,7 @@ class NLBayes(Denoiser):
         if min(scene.shape[2:]) < 2 * WIDEST:
             return BayesFilter(fine, None)
         # The same window, in the image's pixels.
-        radius = (*first.radius[:2], *(max(reach // 2, 1) for reach in first.radius[2:]))
+        radius = (*first.radius[:2], *[max(first.radius[3] // 2, 1)] * 2)
         coarse = BayesScale.of(
             replace(first, radius=radius),
             replace(second, radius=radius),
@@ -72,15 +72,15 @@ class NLBayes(Denoiser):
         """The second pass's patches fill whole vectors: 32 values in 2D, and otherwise 48."""
         colour, ratio = len(scene.noise) > 1, depth_ratio(scene.spacing)
         if scene.shape[1] == 1:
-            depth, radius = 1, (0, 15, 15)
+            wide, radius, members = (1, 8, 8), (0, 11, 15), 32
             patch, spacing = ((1, 4, 4),) * 2 if colour else ((1, 5, 6), (1, 6, 6))
         else:
-            depth, radius = min(max(round(8 * ratio), 2), 4), (1 + (ratio > 0.3), 7, 7)
-            patch = spacing = (2, 3, 3) if colour else (3, 4, 4) if depth > 2 else (2, 4, 6)
-        width = WIDEST
-        if self.patch_size:
-            width = self.patch_size
-            patch = spacing = (patch[0], width, width)
+            near = ratio > 0.3
+            wide, radius, members = (3 if near else 2, 6, 6), (1 + near, 7, 7), 64
+            patch = spacing = (2, 3, 3) if colour else (3, 4, 4) if near else (2, 4, 6)
+        if width := self.patch_size:
+            wide, patch = (wide[0], width, width), (patch[0], width, width)
+            spacing = patch
         if self.search_size:
             radius = (radius[0], self.search_size // 2, self.search_size // 2)
 
@@ -91,8 +91,9 @@ class NLBayes(Denoiser):
             reach = (self.time_radius, *radius)
             return Grouping((1, *patch), steps, reach, self.group_size or members, locality)
 
-        wide = (depth, width, width)
-        return grouping(wide, wide, 32, 0.2), grouping(patch, spacing, 64 if colour else 32, 0.02)
+        return grouping(wide, wide, members, 0.2), grouping(
+            patch, spacing, 64 if colour else members, 0.02
+        )
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ class BayesScale:
         return canvas.view(pilot), canvas.view(final)
 
     def _pilot(self, noisy: Flat, canvas: Canvas, origin: Sequence[int], workers: Workers) -> Flat:
-        whitened, threshold = noisy, 0.98 if self.first.patch[1] == 1 else 0.93
+        whitened, threshold = noisy, 0.98 if self.first.patch[1] == 1 else 0.92
         if is_plain(self.models):
             threshold *= self.models[0].deviation ** 2
         else:
@@ -178,6 +179,6 @@ class BayesFilter:
                 return scale.estimates(block, workers.part(0.8 if self.coarse else 1))
             small = halved(block)
             pilot, final = scale.estimates(small, workers.part(0.2))
-            return pilot, keep_means(final, small)
+            return pilot, keep_means(final, small, halvings=3)
 
         return workers.part(0).map(run, filter(None, (self.fine, self.coarse)))

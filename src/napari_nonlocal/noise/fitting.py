@@ -25,6 +25,7 @@ from napari_nonlocal.noise.plateaus import find_dark_level
 
 Floats = NDArray[Any]
 _BINS = 24
+_COARSE = 0.4
 
 
 def fit_noise(crops: Sequence[NDArray[Any]]) -> tuple[NoiseModel, ...]:
@@ -55,8 +56,12 @@ def _fit_colour(squares: Squares, counts_photons: bool) -> NoiseModel:
             variance, correlation = fit_weak_correlation(spectrum, radius)
         else:
             # Such noise is faint at the finest scales, and shows best where it is strong.
-            shape, power = _fit_intensity(squares, radius >= max(shoulder, 0.4))
+            shape, power = _fit_intensity(squares, radius >= max(shoulder, _COARSE))
             spectrum = measure_spectrum(power, radius)
+            # Structure grows faster with brightness than noise does.
+            darkest = np.argsort(squares.means, kind="stable")[: max(len(power) // 4, 512)]
+            coarse = radius < _COARSE
+            spectrum.power[coarse] = measure_spectrum(power[darkest], radius).power[coarse]
             variance, correlation = fit_strong_correlation(spectrum, radius, shoulder)
     model = replace(shape, correlation=correlation).amplified(np.sqrt(variance))
     model = model.rescaled(-level / squares.unit, 1 / squares.unit)
