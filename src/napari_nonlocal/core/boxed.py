@@ -91,14 +91,18 @@ class Transposed(BoxedArray):
 
 
 class Window(BoxedArray):
-    """Stands for a whole array, of which only the box `held` is at hand."""
+    """Stands for a whole array, of which the box `held` is at hand. `beyond` gives the rest."""
 
-    def __init__(self, values: NDArray[Any], held: Box, shape: Sequence[int]) -> None:
+    def __init__(
+        self, values: NDArray[Any], held: Box, shape: Sequence[int], beyond: Any = None
+    ) -> None:
         super().__init__(shape, values.dtype)
-        self.values, self.held = values, held
+        self.values, self.held, self.beyond = values, held, beyond
 
     def read(self, box: Box) -> NDArray[Any]:
         inner = within(box, self.held)
-        if any(s.start < 0 or s.stop > n for s, n in zip(inner, self.values.shape, strict=True)):
+        if all(s.start >= 0 and s.stop <= n for s, n in zip(inner, self.values.shape, strict=True)):
+            return self.values[inner]
+        if self.beyond is None:
             raise IndexError(f"{box} reaches beyond the window {self.held}.")
-        return self.values[inner]
+        return np.asarray(self.beyond[box])

@@ -12,6 +12,7 @@ import numba
 _VALUES_PER_CORE = 300_000
 _change = threading.Condition()
 _claimed = 0
+_thread = threading.local()
 
 
 def usable_cores() -> int:
@@ -29,6 +30,9 @@ def claim_cores(values: int, limit: int | None = None) -> Iterator[int]:
     Small jobs run side by side and large ones in turn, which bounds memory too.
     """
     global _claimed
+    if getattr(_thread, "has_core", False):
+        yield 1
+        return
     cores = limit or usable_cores()
     wanted = min(math.ceil(values / _VALUES_PER_CORE), cores)
     with _change:
@@ -40,3 +44,13 @@ def claim_cores(values: int, limit: int | None = None) -> Iterator[int]:
         with _change:
             _claimed -= wanted
             _change.notify_all()
+
+
+@contextmanager
+def on_claimed_core() -> Iterator[None]:
+    """For work within a claim. Its own claims get this thread, instead of waiting for ever."""
+    outer, _thread.has_core = getattr(_thread, "has_core", False), True
+    try:
+        yield
+    finally:
+        _thread.has_core = outer

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import sys
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from napari_nonlocal.core.boxed import BoxedArray, Window
-from napari_nonlocal.core.cores import claim_cores
+from napari_nonlocal.core.cores import claim_cores, on_claimed_core
 from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.tiles import Box, blocks, box_shape, grown, whole
 from napari_nonlocal.core.workers import Workers, start_workers
@@ -24,12 +26,15 @@ VOLUME_BLOCK = 10_000_000
 class Fitted(Protocol):
     """A method fitted to one image. It can be pickled."""
 
-    def apply(self, stack: Stack, workers: Workers, region: Box) -> NDArray[np.float32]:
-        """The result in `region`, from no more of the stack than that and a halo."""
+    def apply(self, stack: Stack, workers: Workers, region: Box) -> NDArray[Any]:
+        """The result in `region`, as a new array."""
 
 
 class LazyResult(BoxedArray):
-    """What `plan` makes of `stack`, where a region depends on `halo` voxels along (T, Z, Y, X)."""
+    """What `plan` makes of `stack`, where a region depends on `halo` voxels along (T, Z, Y, X).
+
+    With `strays`, the plan may read further, as it must to take in the whole of a hole.
+    """
 
     def __init__(
         self,
@@ -37,12 +42,14 @@ class LazyResult(BoxedArray):
         plan: Fitted,
         halo: Sequence[int],
         dtype: DTypeLike = np.float32,
-        threads: int | None = None,
+        strays: bool = False,
     ) -> None:
         super().__init__(stack.data.shape, dtype)
-        self.stack, self.plan, self.halo, self.threads = stack, plan, tuple(halo), threads
+        self.stack, self.plan, self.halo = stack, plan, tuple(halo)
         reach = dict(zip("TZYX", halo, strict=True), S=max(self.shape))
         self.depth = tuple(reach.get(role, 0) for role in stack.axes)
+        self._beyond = WithinTask(stack.data) if strays else None
+        self._threads: int | None = None
 
     @property
     def chunks(self) -> tuple[int, ...]:
@@ -50,7 +57,9 @@ class LazyResult(BoxedArray):
 
     def astype(self, dtype: DTypeLike) -> LazyResult:
         """The same result, rounded and clipped where `dtype` holds integers."""
-        return LazyResult(self.stack, self.plan, self.halo, dtype, self.threads)
+        result = copy.copy(self)
+        result.dtype = np.dtype(dtype)
+        return result
 
     def read(self, box: Box) -> NDArray[Any]:
         return self._compute_alone(self.stack.data, box)
@@ -61,8 +70,7 @@ class LazyResult(BoxedArray):
 
     def preloaded(self, region: Box) -> LazyResult:
         """The same result, for parts of `region` only, whose source is read now and once."""
-        stack = replace(self.stack, data=self._window(self.stack.data, region))
-        return LazyResult(stack, self.plan, self.halo, self.dtype, self.threads)
+        return self._reading(self._window(self.stack.data, region), self._threads)
 
     def to_dask(self, chunks: Sequence[int] | None = None, threads: int | None = None) -> Any:
         """As a dask array. A source that is one itself stays part of the graph."""
@@ -73,28 +81,30 @@ class LazyResult(BoxedArray):
         chunks = tuple(chunks or self.chunks)
         source = self.stack.data
         if not isinstance(source, da.Array):
-            return as_dask(
-                LazyResult(self.stack, self.plan, self.halo, self.dtype, threads), chunks
-            )
+            return as_dask(self._reading(source, threads), chunks)
         cuts = da.core.normalize_chunks(chunks, self.shape)
         depth = [d if len(sizes) > 1 else 0 for d, sizes in zip(self.depth, cuts, strict=True)]
         cuts = tuple(map(ensure_minimum_chunksize, depth, cuts))
-        # Tasks carry the plan, but not the graph that they are part of.
-        hollow = replace(self.stack, data=BoxedArray(source.shape, source.dtype))
-        recipe = LazyResult(hollow, self.plan, self.halo, self.dtype, threads)
+        # Tasks are handed their pieces, so they need not carry the source.
+        hollow = self._reading(BoxedArray(source.shape, source.dtype), threads)
         return da.map_blocks(
             _compute_chunk,
             overlap_internal(source.rechunk(cuts), dict(enumerate(depth))),
-            delayed(recipe, name=_new_name("plan"), traverse=False),
+            delayed(hollow, name=_new_name("plan"), traverse=False),
             name=_new_name("restore"),
             chunks=cuts,
             meta=np.empty((0,) * self.ndim, self.dtype),
         ).rechunk(chunks)
 
+    def _reading(self, data: Any, threads: int | None) -> LazyResult:
+        result = copy.copy(self)
+        result.stack, result._threads = replace(self.stack, data=data), threads
+        return result
+
     def _window(self, data: Any, region: Box) -> Window:
-        """All that `region` depends on, in one read."""
+        """`region` and its halo, in one read."""
         outer = grown(region, self.depth, self.shape)
-        return Window(np.asarray(data[outer]), outer, self.shape)
+        return Window(np.asarray(data[outer]), outer, self.shape, self._beyond)
 
     def _compute(self, window: Window, region: Box, workers: Workers) -> NDArray[Any]:
         values = self.plan.apply(replace(self.stack, data=window), workers, region)
@@ -104,10 +114,31 @@ class LazyResult(BoxedArray):
         # Reading comes first, as the source may be another result that needs the cores.
         window = self._window(data, region)
         with (
-            claim_cores(window.values.size, self.threads) as cores,
-            start_workers(None, cores) as w,
+            claim_cores(window.values.size, self._threads) as cores,
+            start_workers(None, cores) as workers,
         ):
-            return self._compute(window, region, w)
+            return self._compute(window, region, workers)
+
+
+class WithinTask(BoxedArray):
+    """An array that a running task may read. A dask array is computed on the task's own thread."""
+
+    def __init__(self, array: Any) -> None:
+        super().__init__(array.shape, array.dtype)
+        self.array = array
+
+    def read(self, box: Box) -> NDArray[Any]:
+        with on_claimed_core():
+            piece = self.array[box]
+            if hasattr(piece, "__dask_graph__"):
+                piece = piece.compute(scheduler=None if _is_on_cluster(piece) else "synchronous")
+        return np.asarray(piece)
+
+
+def _is_on_cluster(array: Any) -> bool:
+    """Whether some of its chunks were persisted, and only their cluster can give them."""
+    distributed = sys.modules.get("distributed")
+    return bool(distributed and distributed.futures_of(array))
 
 
 def converted(values: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:

@@ -7,6 +7,7 @@ import os
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -116,13 +117,7 @@ class Recipe:
 
     def text(self, folder: Path | None = None) -> str:
         """As TOML, with every setting, so that a later change of a default cannot alter it."""
-        import tomlkit
-
-        entries = {"format": FORMAT, "task": self.task, "method": self.method.name}
-        entries |= {name: _plain(value, folder) for name, value in self.options.items()}
-        settings = asdict(self.method).items()
-        entries["settings"] = {name: AUTOMATIC if v is None else v for name, v in settings}
-        return tomlkit.dumps(entries)
+        return _as_toml(self, folder)
 
     def python(self, source: str = "image", **arguments: str) -> str:
         """Python that gives the same result for the expression `source`.
@@ -202,6 +197,18 @@ _CHECKS: dict[str, Any] = {
     "prior": _checked_path,
     "seed": SEED.checked,
 }
+
+
+# A batch asks again for each file, and a small image takes hardly longer than this.
+@lru_cache(16)
+def _as_toml(recipe: Recipe, folder: Path | None) -> str:
+    import tomlkit
+
+    entries = {"format": FORMAT, "task": recipe.task, "method": recipe.method.name}
+    entries |= {name: _plain(value, folder) for name, value in recipe.options.items()}
+    settings = asdict(recipe.method).items()
+    entries["settings"] = {name: AUTOMATIC if value is None else value for name, value in settings}
+    return tomlkit.dumps(entries)
 
 
 def _changed(settings: Any) -> dict[str, Any]:
