@@ -107,7 +107,7 @@ def test_a_huge_layer_is_refused_in_memory_and_computed_as_viewed(viewer, open_p
     assert not panel.run_button.enabled
     assert DISK in panel.status.text()
     viewer.layers[0].data = source = Endless((10**4, 64, 64), np.uint16)
-    panel.destination.kind.value = LAZY
+    panel.destination.kind.value, panel.destination.background.value = LAZY, False
     press_run(panel)
     result = viewer.layers[-1].data
     assert isinstance(result, da.Array)

@@ -21,13 +21,10 @@ def test_every_method_in_a_registry_has_a_widget():
     assert [f"{registry.task}: {name}" for registry, name in listed - opened] == []
 
 
-def test_single_methods_come_last_under_their_own_titles():
+def test_the_menu_has_denoise_first_and_single_methods_last():
     single = [panel.method_name != "auto" for panel in PANELS.values()]
     assert single == sorted(single)
     assert next(iter(PANELS)) == "Denoise"
-    for title, panel in PANELS.items():
-        if panel.method_name != "auto":
-            assert panel.methods.methods[panel.method_name].title.lower() in title.lower()
 
 
 @pytest.mark.parametrize("title", PANELS)

@@ -7,10 +7,12 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, FloatSlider
 
+from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.tiles import Box
 from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.denoising.methods import METHODS
 from napari_nonlocal.io.recipes import Recipe
+from napari_nonlocal.samples import images
 from napari_nonlocal.widgets import denoise_tasks
 from napari_nonlocal.widgets.destination import DISK, LAZY, MEMORY, Destination
 from napari_nonlocal.widgets.forecast import Forecast, SharedFit, describe_noise, memory_needed
@@ -58,6 +60,7 @@ class DenoisePanel(Panel):
         self.image.changed.connect(self._on_image)
         self.connect_changes(self._on_settings, self.strength, self.method, self.noise, self.prior)
         self.connect_changes(self._on_output, self.destination, self.residual)
+        self.started.connect(self.destination.prepare_viewer)
         self.closed.connect(lambda: self.forecast.follow(None))
         self._on_image()
 
@@ -96,17 +99,13 @@ class DenoisePanel(Panel):
         return self.recipe().python(in_console(self.image.layer))
 
     def _prepare_preview(self) -> tuple[Any, Compute]:
-        fit = self._fit or self._new_fit()
+        fit = self._fit or SharedFit(self.image.stack(), self.recipe())
 
         def compute(region: Box, progress: Progress) -> Any:
             with start_workers(progress) as workers:
                 return fit.plan(workers.part(0)).apply(fit.stack, workers, region)
 
         return self.image.layer, compute
-
-    def _new_fit(self) -> SharedFit:
-        stack = self.image.stack()
-        return SharedFit(stack, partial(denoise_tasks.fit_plan, stack, self.recipe()))
 
     def _on_image(self) -> None:
         self._on_settings()
@@ -117,7 +116,7 @@ class DenoisePanel(Panel):
 
     def _on_settings(self) -> None:
         try:
-            self._fit = self._new_fit()
+            self._fit = SharedFit(self.image.stack(), self.recipe())
         except ValueError:
             self._fit = None
         if (frames := self.method.settings.fields.get("time_radius")) is not None:
@@ -128,8 +127,15 @@ class DenoisePanel(Panel):
     def _on_output(self) -> None:
         kind = self.destination.kind.value
         self.residual.enabled = kind == MEMORY
-        if self._fit is None or kind == LAZY:
-            self.forecast.follow(None)
+        if self.image.layer is None:
+            # Compile while the user is still looking for an image.
+            stack, recipe = (
+                Stack.of(images.nuclei((64, 64)).noisy),
+                Recipe(method=self.method.value),
+            )
+            self.forecast.follow(SharedFit(stack, recipe))
+        elif self._fit is None or kind == LAZY:
+            self.forecast.follow(self._fit)
         else:
             kept = 1 + self.residual.value if kind == MEMORY else 0
             self.forecast.follow(self._fit, memory_needed(self._fit.stack, kept))

@@ -73,9 +73,11 @@ class Job:
 
     def to_disk(self, path: Path) -> Task:
         def work(progress: Progress) -> list[Any]:
-            run_recipe(
-                self.recipe, calibrated(self.layer, self.stack.axes), path, progress=progress
-            )
+            image = calibrated(self.layer, self.stack.axes)
+            try:
+                run_recipe(self.recipe, image, path, progress=progress)
+            except FileExistsError:
+                raise ValueError(f"{path.name} exists already. Choose another name.") from None
             return stored_levels(path)
 
         def finish(levels: list[Any]) -> str:

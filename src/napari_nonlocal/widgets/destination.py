@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from magicgui.widgets import ComboBox
+from magicgui.widgets import CheckBox, ComboBox
+from napari.settings import get_settings
 from qtpy.QtCore import Signal
 
 from napari_nonlocal.io.image_files import read_image
@@ -17,8 +18,11 @@ from napari_nonlocal.widgets.path_edit import PathEdit
 MEMORY, LAZY, DISK = "In memory", "Computed as viewed", "OME-Zarr on disk"
 _HELP = (
     "In memory suits most images. For one that is too large, write OME-Zarr, which resumes if it "
-    "is interrupted, or compute each part only when you look at it. The viewer then waits for "
-    "each new part, unless asynchronous rendering is on in napari's experimental preferences."
+    "is interrupted, or compute each part only when you look at it."
+)
+_BACKGROUND_HELP = (
+    "Run turns on napari's experimental preference “Render Layers Asynchronously”, which stays on. "
+    "Without it the viewer freezes while it computes each new part."
 )
 
 
@@ -29,6 +33,11 @@ class Destination(Form):
         super().__init__()
         self.kind = self.add(ComboBox(choices=[MEMORY, LAZY, DISK], tooltip=_HELP), "Result")
         self.file = self.add(PathEdit("The new OME-Zarr's folder.", save="*.zarr"), "Save as")
+        self.background = self.add(
+            CheckBox(
+                text="Turn on napari's background rendering", value=True, tooltip=_BACKGROUND_HELP
+            )
+        )
         self.kind.changed.connect(self._on_change)
         self.file.changed.connect(self._on_change)
         self._on_change()
@@ -48,7 +57,15 @@ class Destination(Form):
             raise ValueError("Choose where to save the result.")
         return path if path.suffix.lower() == ".zarr" else Path(f"{path}.zarr")
 
+    def prepare_viewer(self) -> None:
+        """Call this when a run starts."""
+        if self.kind.value == LAZY and self.background.value:
+            get_settings().experimental.async_ = True
+
     def _on_change(self) -> None:
+        self.show_row(
+            self.background, self.kind.value == LAZY and not get_settings().experimental.async_
+        )
         self.show_row(self.file, self.kind.value == DISK)
         self.changed.emit()
 

@@ -12,8 +12,10 @@ from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.tiles import Box, blocks, box_shape, grown, whole
 from napari_nonlocal.core.workers import Progress, Workers, start_workers
 from napari_nonlocal.denoising.plan import WORKING_VALUES, Plan
+from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.noise.estimation import volume_noise
 from napari_nonlocal.noise.report import named_channels
+from napari_nonlocal.widgets.denoise_tasks import fit_plan
 from napari_nonlocal.widgets.destination import in_bytes
 from napari_nonlocal.widgets.form import Note
 from napari_nonlocal.widgets.panel import COMPILING, duration
@@ -27,8 +29,8 @@ _LISTED_CHANNELS = 4
 class SharedFit:
     """One fit of the current settings, made by whichever thread needs it first."""
 
-    def __init__(self, stack: Stack, fit: Callable[[Workers], Plan]) -> None:
-        self.stack, self._fit = stack, fit
+    def __init__(self, stack: Stack, recipe: Recipe) -> None:
+        self.stack, self._recipe = stack, recipe
         self.seconds = 0.0
         self._plan: Plan | None = None
         self._lock = threading.Lock()
@@ -38,7 +40,9 @@ class SharedFit:
             workers.advance(0)
         try:
             if self._plan is None:
-                self._plan, self.seconds = timed(lambda: self._fit(workers))
+                self._plan, self.seconds = timed(
+                    lambda: fit_plan(self.stack, self._recipe, workers)
+                )
             return self._plan
         finally:
             self._lock.release()
@@ -102,8 +106,9 @@ class Forecast(Note):
         self._timer.timeout.connect(self._on_tick)
         self.runner.failed.connect(self._on_failure)
 
-    def follow(self, fit: SharedFit | None, memory: int = 0) -> None:
-        self._memory = in_bytes(memory)
+    def follow(self, fit: SharedFit | None, memory: int | None = None) -> None:
+        """Measure `fit`. Without a figure for memory, only its kernels are compiled."""
+        self._memory = "" if memory is None else in_bytes(memory)
         if fit is not self._fit:
             self._fit, self.seconds = fit, None
             self.runner.cancel()
@@ -133,9 +138,8 @@ class Forecast(Note):
         self.say(str(error))
 
     def _show(self) -> None:
-        if self.seconds is not None:
-            self.say(f"Run takes about {duration(self.seconds)} and {self._memory} of memory.")
-        elif self.runner.busy and is_compiling():
+        took = "" if self.seconds is None else f"{duration(self.seconds)} and "
+        if self.runner.busy and is_compiling():
             self.say(COMPILING)
         else:
-            self.say(f"Run takes about {self._memory} of memory.")
+            self.say(self._memory and f"Run takes about {took}{self._memory} of memory.")

@@ -28,7 +28,7 @@ def open_large_tiff(viewer: Viewer) -> None:
 def read_layers(path: str) -> list[LayerData]:
     """A layer for each image in the file, lazy if it is large."""
     count = count_images(Path(path))
-    name = Path(path).name.partition(".")[0]
+    name = Path(path).stem.removesuffix(".ome")
     return [
         _layer(read_image(path, series=series), name if count == 1 else f"{name} {series}")
         for series in range(count)
