@@ -13,7 +13,7 @@ from napari_nonlocal.denoising.risk import trials_of
 from napari_nonlocal.denoising.tree_prior import TreePrior
 from napari_nonlocal.patches.layout import depth_ratio
 
-_OVERLAPS = {"fast": 1.0, "balanced": 1.2, "best": 2.0}
+_OVERLAPS = {"fast": 1.0, "balanced": 1.2, "best": 1.6}
 
 
 @dataclass(frozen=True)
@@ -26,19 +26,16 @@ class Auto(Denoiser):
     preset: Literal["fast", "balanced", "best"] = setting(
         "balanced",
         "Fast is NL-Bayes alone. Balanced mixes it with smoother estimates. "
-        "Best gains a little more, in about three times as long.",
+        "Best adds a general prior and gains a little more, in about three times as long.",
     )
     time_radius: int = time_radius_setting()
 
     def fit(self, scene: Scene, workers: Workers) -> Filter:
         bayes = NLBayes(overlap=_OVERLAPS[self.preset], time_radius=self.time_radius)
-        others: list[Denoiser] = [TreePrior()] if scene.prior is not None else []
-        if self.preset == "best":
-            others.append(
-                NLBayes(patch_size=8, group_size=64, overlap=1.5, time_radius=self.time_radius)
-            )
-        elif self.preset == "fast" and not others:
+        uses_prior = scene.prior is not None or self.preset == "best"
+        if self.preset == "fast" and not uses_prior:
             return bayes.fit(scene, workers)
+        others = [TreePrior(step=3 if scene.prior is None else 2)] if uses_prior else []
         setting_up = workers.part(0)
         candidates = Candidates(
             bayes.fit(scene, setting_up),
