@@ -11,6 +11,19 @@ from napari_nonlocal.denoising.nl_means import NLMeans
 from napari_nonlocal.denoising.ple import PLE
 from napari_nonlocal.denoising.tree_bayes import TreeBayes
 from napari_nonlocal.denoising.tree_prior import TreePrior
+from napari_nonlocal.inpainting.api import inpaint
+from napari_nonlocal.inpainting.auto import InpaintAuto
+from napari_nonlocal.inpainting.exemplar import Exemplar
+from napari_nonlocal.inpainting.hot_pixels import hot_pixel_mask
+from napari_nonlocal.inpainting.masks import (
+    grow_mask,
+    nan_mask,
+    random_mask,
+    saturation_mask,
+    value_mask,
+)
+from napari_nonlocal.inpainting.nl_bayes import InpaintNLBayes
+from napari_nonlocal.inpainting.variational import Variational
 from napari_nonlocal.io.image import CalibratedImage
 from napari_nonlocal.io.image_files import read_image, write_image
 from napari_nonlocal.io.meshes import write_surface
@@ -45,6 +58,9 @@ __all__ = [
     "Cancelled",
     "CovarianceTree",
     "DenoisedPoints",
+    "Exemplar",
+    "InpaintAuto",
+    "InpaintNLBayes",
     "NLBayes",
     "NLMeans",
     "NoiseModel",
@@ -55,15 +71,23 @@ __all__ = [
     "TreeBayes",
     "TreePSS",
     "TreePrior",
+    "Variational",
     "denoise",
     "denoise_points",
     "estimate_noise",
+    "grow_mask",
+    "hot_pixel_mask",
+    "inpaint",
     "learn_prior",
     "load_prior",
+    "nan_mask",
+    "random_mask",
     "read_image",
     "read_points",
     "reconstruct_surface",
     "run_recipe",
+    "saturation_mask",
+    "value_mask",
     "write_image",
     "write_points",
     "write_surface",
