@@ -33,7 +33,7 @@ def test_a_transformed_layer_is_measured_in_world_units(viewer, open_panel, pres
     radii = np.linalg.norm(in_world(layer, layer.vertices) - (5, 6, 7), axis=1)
     np.testing.assert_allclose(radii, 10, atol=0.3)
     assert layer.units == source.units
-    assert layer.metadata["parts"]["Volume (µm³)"] == pytest.approx([VOLUME], rel=0.02)
+    assert layer.metadata["parts"][0]["volume"] == pytest.approx(VOLUME, rel=0.02)
     assert "µm³" in panel.status.text()
     assert nl.Recipe.parse(layer.metadata[METADATA_KEY]).method == nl.APSS()
     panel.by_support.value = True
@@ -48,8 +48,8 @@ def test_times_keep_their_place_and_mixed_units_are_joined(viewer, open_panel, p
     press_run(panel)
     layer = viewer.layers[-1]
     assert set(in_world(layer, layer.vertices)[:, 0]) == {0, 30}
-    assert layer.metadata["parts"]["Time"] == ["0", "1"]
-    assert layer.metadata["parts"]["Volume (nm³)"] == pytest.approx([VOLUME] * 2, rel=0.02)
+    assert panel.table["Time"] == ["0", "1"]
+    assert list(map(float, panel.table["Volume (nm³)"])) == pytest.approx([VOLUME] * 2, rel=0.02)
 
 
 def test_denoised_points_keep_their_features(viewer, open_panel, press_run):

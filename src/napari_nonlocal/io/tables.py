@@ -72,7 +72,9 @@ def read_table(path: Path) -> pd.DataFrame:
             "With decimal commas, separate the values by semicolons or tabs."
         )
     for name in names:
-        if not pd.api.types.is_numeric_dtype(table[name]):
+        if name.startswith("column ") and table[name].isna().all():
+            del table[name]
+        elif not pd.api.types.is_numeric_dtype(table[name]):
             # A column of numbers with decimal commas has been read as text.
             numbers = pd.to_numeric(table[name].astype(str).str.replace(",", "."), errors="coerce")
             if numbers.notna().sum() == table[name].notna().sum():

@@ -14,7 +14,7 @@ class SPSS(SurfaceMethod):
     """Simple point set surface: local planes. It shrinks curved shapes a little."""
 
     name = "spss"
-    title = "Simple point set surface (SPSS)"
+    title = "SPSS"
 
     def model(self, cloud: Cloud, workers: Workers) -> Model:
         return Model(Fit(PLANE, 0.0, cloud.noise, 0.9))
@@ -25,7 +25,7 @@ class HPSS(SurfaceMethod):
     """Hermite point set surface: planes that follow the normals, and so do not shrink."""
 
     name = "hpss"
-    title = "Hermite point set surface (HPSS)"
+    title = "HPSS"
 
     hermite: float = setting(
         0.5, "0 follows the points and shrinks; 1 follows their planes and swells.", low=0, high=1
@@ -40,7 +40,7 @@ class APSS(SurfaceMethod):
     """Algebraic point set surface: local spheres. Fast, and steady on few points."""
 
     name = "apss"
-    title = "Algebraic point set surface (APSS)"
+    title = "APSS"
 
     def model(self, cloud: Cloud, workers: Workers) -> Model:
         return Model(Fit(SPHERE, 1.0, cloud.noise, 1.15))
@@ -51,7 +51,7 @@ class RIMLS(SurfaceMethod):
     """Robust implicit moving least squares: keeps edges, by ignoring normals that disagree."""
 
     name = "rimls"
-    title = "Robust implicit surface (RIMLS)"
+    title = "RIMLS"
 
     normal_width: float = setting(
         0.4, "How far unit normals may differ and be averaged. Lower is sharper.", low=0.2, high=2

@@ -16,7 +16,7 @@ class AutoSurface(SurfaceMethod):
     """The most accurate method for the cloud: the covariance tree, or APSS for few points."""
 
     name = "auto"
-    title = "Reconstruct surface"
+    title = "Automatic"
 
     def model(self, cloud: Cloud, workers: Workers) -> Model:
         return (TreePSS() if len(cloud.feet) >= 500 else APSS()).model(cloud, workers)

@@ -22,7 +22,7 @@ class NLPSS(DisplacedSurface):
     """Non-local point set surface: averages places that look alike, to recover repeated detail."""
 
     name = "nlpss"
-    title = "Non-local point set surface (NLPSS)"
+    title = "NLPSS"
 
     similar: int = setting(40, "How many similar patches are averaged.", low=4, high=200)
 

@@ -117,10 +117,6 @@ def _climb(points: Floats, workers: Workers) -> _Ladder:
     if not roughness:
         return _Ladder(FEWEST, 0.0, FEWEST, np.inf, False)
     flattest = min(roughness, key=roughness.__getitem__)
-    return _Ladder(
-        min(roughness),
-        broad_radius,
-        flattest,
-        thickness[flattest],
-        roughness[flattest] < 1.6 * FLAT,
-    )
+    # Seen whole, any elongated blob is flat.
+    is_sheet = roughness[flattest] < 1.6 * FLAT and flattest < max(len(points) / 6, FEW_POINTS)
+    return _Ladder(min(roughness), broad_radius, flattest, thickness[flattest], is_sheet)

@@ -22,7 +22,7 @@ class TreePSS(DisplacedSurface):
     """Covariance tree surface: a Gaussian model of like places restores each, repeated or not."""
 
     name = "tree"
-    title = "Covariance tree surface"
+    title = "Covariance tree"
 
     def restore(self, patches: Patches, contexts: Floats, workers: Workers) -> Floats:
         threads = workers.threads

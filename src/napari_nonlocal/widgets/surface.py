@@ -71,22 +71,26 @@ class SurfacePanel(_PointsPanel):
         source, world, reconstruct = self.call(reconstruct_surface)
         recipe = Recipe("surface", self.method.value)
 
-        def work(progress: Any) -> tuple[Surface, dict[str, list[Any]]]:
+        def work(progress: Any) -> tuple[Surface, dict[str, list[str]]]:
             surface = reconstruct(progress)
             return surface, _measures(surface, _symbol(world))
 
-        def finish(result: tuple[Surface, dict[str, list[Any]]]) -> str:
+        def finish(result: tuple[Surface, dict[str, list[str]]]) -> str:
             surface, measures = result
             self.result = self.viewer.add_surface(
                 (surface.vertices, surface.faces),
                 name=f"{source.name} surface",
                 features={"support": surface.support},
-                metadata={METADATA_KEY: recipe.text(), "parts": measures},
+                metadata={
+                    METADATA_KEY: recipe.text(),
+                    "parts": [part._asdict() for part in surface.parts],
+                },
                 **world.placement,
                 **SURFACE_LOOK,
             )
             self._colour()
             self.table.value = measures
+            self.table.native.resizeColumnsToContents()
             self.form.show_row(self.table, len(surface.parts) > 1)
             # Noisy points would hide the surface, and a slice of a mesh shows next to nothing.
             source.visible = False
@@ -142,17 +146,21 @@ class DenoisePointsPanel(_PointsPanel):
             self.method.settings.show_row(self.method.settings.fields[name], False)
 
 
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= value < 1e10 else f"{value:.5g}"
+
+
 def _symbol(world: World) -> str:
     return "px" if world.unit == "pixel" else f"{world.unit:~P}"
 
 
-def _measures(surface: Surface, unit: str) -> dict[str, list[Any]]:
+def _measures(surface: Surface, unit: str) -> dict[str, list[str]]:
     parts = surface.parts
     times = {"Time": [", ".join(f"{each:g}" for each in part.time) for part in parts]}
     return (times if parts[0].time else {}) | {
-        f"Area ({unit}²)": [float(f"{part.area:.6g}") for part in parts],
+        f"Area ({unit}²)": [f"{part.area:.7g}" for part in parts],
         f"Volume ({unit}³)": [
-            "open" if part.volume is None else float(f"{part.volume:.6g}") for part in parts
+            "open" if part.volume is None else f"{part.volume:.7g}" for part in parts
         ],
     }
 
@@ -160,11 +168,11 @@ def _measures(surface: Surface, unit: str) -> dict[str, list[Any]]:
 def _summary(surface: Surface, unit: str) -> str:
     if (times := len({part.time for part in surface.parts})) > 1:
         return f"Surfaces at {times} time points: see the table."
-    area = f"Area {surface.area:.5g} {unit}²"
+    area = f"Area {_number(surface.area)} {unit}²"
     if surface.volume is None:
         return f"{area}. The surface is open, so it has no volume. Try Close holes or Smoothing."
     some = " in the closed parts" * any(part.volume is None for part in surface.parts)
-    return f"{area}, volume {surface.volume:.5g} {unit}³{some}."
+    return f"{area}, volume {_number(surface.volume)} {unit}³{some}."
 
 
 __getattr__ = method_panels(SurfacePanel)
