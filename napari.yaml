@@ -8,10 +8,14 @@ contributions:
     - {id: napari-nonlocal.denoise_points, title: Denoise points, python_name: "napari_nonlocal.widgets.surface:DenoisePointsPanel"}
     - {id: napari-nonlocal.noise_report, title: Noise report, python_name: "napari_nonlocal.widgets.noise_report:NoiseReportPanel"}
     - {id: napari-nonlocal.compare, title: Compare methods, python_name: "napari_nonlocal.widgets.compare:ComparePanel"}
+    - {id: napari-nonlocal.inspector, title: Weights inspector, python_name: "napari_nonlocal.widgets.inspector:InspectorPanel"}
     - {id: napari-nonlocal.learn_prior, title: Learn prior, python_name: "napari_nonlocal.widgets.learn_prior:LearnPriorPanel"}
 
     # A method needs a command, named as in its registry, and a line under `widgets`.
+    - {id: napari-nonlocal.denoise.gaussian, title: Denoise with Gaussian blur, python_name: "napari_nonlocal.widgets.denoise:gaussian"}
+    - {id: napari-nonlocal.denoise.bilateral, title: Denoise with Bilateral filter, python_name: "napari_nonlocal.widgets.denoise:bilateral"}
     - {id: napari-nonlocal.denoise.nl_means, title: Denoise with NL-means, python_name: "napari_nonlocal.widgets.denoise:nl_means"}
+    - {id: napari-nonlocal.denoise.pac_bayes, title: Denoise with PAC-Bayes, python_name: "napari_nonlocal.widgets.pac_bayes:PACBayesPanel"}
     - {id: napari-nonlocal.denoise.nl_bayes, title: Denoise with NL-Bayes, python_name: "napari_nonlocal.widgets.denoise:nl_bayes"}
     - {id: napari-nonlocal.denoise.tree_bayes, title: Denoise with Covariance tree NL-Bayes, python_name: "napari_nonlocal.widgets.denoise:tree_bayes"}
     - {id: napari-nonlocal.denoise.tree_prior, title: Denoise with a learned prior, python_name: "napari_nonlocal.widgets.denoise:tree_prior"}
@@ -45,9 +49,13 @@ contributions:
 
     - {command: napari-nonlocal.noise_report, display_name: Noise report}
     - {command: napari-nonlocal.compare, display_name: Compare methods}
+    - {command: napari-nonlocal.inspector, display_name: Weights inspector}
     - {command: napari-nonlocal.learn_prior, display_name: Learn prior}
 
+    - {command: napari-nonlocal.denoise.gaussian, display_name: Denoise with Gaussian blur}
+    - {command: napari-nonlocal.denoise.bilateral, display_name: Denoise with Bilateral filter}
     - {command: napari-nonlocal.denoise.nl_means, display_name: Denoise with NL-means}
+    - {command: napari-nonlocal.denoise.pac_bayes, display_name: Denoise with PAC-Bayes}
     - {command: napari-nonlocal.denoise.nl_bayes, display_name: Denoise with NL-Bayes}
     - {command: napari-nonlocal.denoise.tree_bayes, display_name: Denoise with Covariance tree NL-Bayes}
     - {command: napari-nonlocal.denoise.tree_prior, display_name: Denoise with a learned prior}

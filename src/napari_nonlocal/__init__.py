@@ -5,9 +5,14 @@ from importlib.metadata import version
 from napari_nonlocal.core.workers import Cancelled
 from napari_nonlocal.denoising.api import denoise
 from napari_nonlocal.denoising.auto import Auto
+from napari_nonlocal.denoising.bilateral import Bilateral
+from napari_nonlocal.denoising.convergence import sampling_error
 from napari_nonlocal.denoising.epll import EPLL
+from napari_nonlocal.denoising.gaussian import Gaussian
+from napari_nonlocal.denoising.inspector import PatchWeights, inspect_weights
 from napari_nonlocal.denoising.nl_bayes import NLBayes
 from napari_nonlocal.denoising.nl_means import NLMeans
+from napari_nonlocal.denoising.pac_bayes import PACBayes
 from napari_nonlocal.denoising.ple import PLE
 from napari_nonlocal.denoising.tree_bayes import TreeBayes
 from napari_nonlocal.denoising.tree_prior import TreePrior
@@ -54,17 +59,21 @@ __all__ = [
     "SPSS",
     "Auto",
     "AutoSurface",
+    "Bilateral",
     "CalibratedImage",
     "Cancelled",
     "CovarianceTree",
     "DenoisedPoints",
     "Exemplar",
+    "Gaussian",
     "InpaintAuto",
     "InpaintNLBayes",
     "NLBayes",
     "NLMeans",
     "NoiseModel",
+    "PACBayes",
     "PatchPrior",
+    "PatchWeights",
     "PointCloud",
     "Recipe",
     "Surface",
@@ -78,6 +87,7 @@ __all__ = [
     "grow_mask",
     "hot_pixel_mask",
     "inpaint",
+    "inspect_weights",
     "learn_prior",
     "load_prior",
     "nan_mask",
@@ -86,6 +96,7 @@ __all__ = [
     "read_points",
     "reconstruct_surface",
     "run_recipe",
+    "sampling_error",
     "saturation_mask",
     "value_mask",
     "write_image",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,12 +18,22 @@ from napari_nonlocal.denoising.nl_means_window import Window
 from napari_nonlocal.denoising.tuning import least_risk
 from napari_nonlocal.patches.layout import depth_ratio
 
-CLASSIC_TEMPERATURE = 12.0
+_CLASSIC_TEMPERATURE = 12.0
 # How often the weight halves between the centre of the window and its edge.
 _FALLOFF = 5.0
 # A patch like no other keeps itself, as its own weight never falls below this.
 _LEAST_OWN = 0.04
 _BASIS_VOXELS, _BASIS_PATCHES, _MOST_BASIS_PIXELS = 2**17, 8192, 1100
+
+
+def patch_size_setting(low: int, high: int) -> Any:
+    help = "The width of a patch in pixels: 7, or 5 in 3D, or 3 for RGB."
+    return setting(None, help, low=low, high=high, odd=True)
+
+
+def search_size_setting() -> Any:
+    help = "The width of the window in which similar patches are sought: 21 in 2D and 9 in 3D."
+    return setting(None, help, low=3, high=63, odd=True)
 
 
 @dataclass(frozen=True)
@@ -33,20 +43,8 @@ class NLMeans(Denoiser):
     name = "nl_means"
     title = "NL-means"
 
-    patch_size: int | None = setting(
-        None,
-        "The width of a patch in pixels: 7, or 5 in 3D, or 3 for RGB.",
-        low=1,
-        high=31,
-        odd=True,
-    )
-    search_size: int | None = setting(
-        None,
-        "The width of the window in which similar patches are sought: 21 in 2D and 9 in 3D.",
-        low=3,
-        high=63,
-        odd=True,
-    )
+    patch_size: int | None = patch_size_setting(1, 31)
+    search_size: int | None = search_size_setting()
     temperature: float | None = setting(
         None,
         "β in the weight exp(-‖P - Q‖² / β), in multiples of the noise's variance. Higher is "
@@ -82,10 +80,8 @@ class NLMeans(Denoiser):
     time_radius: int = time_radius_setting()
 
     def fit(self, scene: Scene, workers: Workers) -> MeansFilter:
-        flat, classic = scene.shape[1] == 1, self.form == "classic"
-        size = self.patch_size or (3 if len(scene.noise) > 1 else 7 if flat else 5)
-        patch = (1, *(2 * half + 1 for half in half_widths(size, scene)))
-        radius = search_radius(self.search_size or (21 if flat else 9), scene)
+        classic = self.form == "classic"
+        patch, radius = patch_shape(self.patch_size, scene), search_radius(self.search_size, scene)
         falloff = (0, *(0 if classic else _FALLOFF / max(reach, 1) ** 2 for reach in radius))
         frames = min(self.time_radius, scene.shape[0] - 1)
         basis = _principal_patches(scene, patch, self.components) if self.components else None
@@ -98,7 +94,7 @@ class NLMeans(Denoiser):
 
         # Between patches of the same content, distances are 2 pixels ± √(8 pixels).
         temperature = self.temperature or (
-            CLASSIC_TEMPERATURE if classic else 3 * math.sqrt(pixels)
+            _CLASSIC_TEMPERATURE if classic else 3 * math.sqrt(pixels)
         )
         if not self.tune_temperature:
             workers.advance()
@@ -118,15 +114,21 @@ class NLMeans(Denoiser):
         )
 
 
-def half_widths(size: int, scene: Scene) -> tuple[int, ...]:
+def patch_shape(size: int | None, scene: Scene) -> tuple[int, ...]:
+    """Along (T, Z, Y, X)."""
+    size = size or (3 if len(scene.noise) > 1 else 7 if scene.shape[1] == 1 else 5)
+    return (1, *(2 * half + 1 for half in _half_widths(size, scene)))
+
+
+def _half_widths(size: int, scene: Scene) -> tuple[int, ...]:
     """Along (Z, Y, X), for a cube of that many pixels across, as far as the volume goes."""
     lengths = zip((depth_ratio(scene.spacing), 1, 1), scene.shape[1:], strict=True)
     return tuple(min(round(size // 2 * scale), length - 1) for scale, length in lengths)
 
 
-def search_radius(size: int, scene: Scene) -> tuple[int, ...]:
-    """Like `half_widths`, but it takes in the next slices however far apart they are."""
-    depth, *lateral = half_widths(size, scene)
+def search_radius(size: int | None, scene: Scene) -> tuple[int, ...]:
+    """Along (Z, Y, X). It takes in the next slices, however far apart they are."""
+    depth, *lateral = _half_widths(size or (21 if scene.shape[1] == 1 else 9), scene)
     return (max(depth, int(scene.shape[1] > 1)), *lateral)
 
 

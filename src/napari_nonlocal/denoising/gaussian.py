@@ -1,0 +1,86 @@
+"""A Gaussian blur, as wide as the risk estimate finds best."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from scipy import ndimage
+
+from napari_nonlocal.core.settings import setting
+from napari_nonlocal.core.workers import Workers
+from napari_nonlocal.denoising.base import Block, Denoiser, Scene, Values
+from napari_nonlocal.denoising.tuning import least_risk
+from napari_nonlocal.denoising.weights import Candidates, box_places
+
+NARROWEST, WIDEST = 0.2, 10.0
+
+
+@dataclass(frozen=True)
+class Gaussian(Denoiser):
+    """Blurs the image. It is the baseline that other methods have to beat."""
+
+    name = "gaussian"
+    title = "Gaussian blur"
+
+    width: float | None = setting(
+        None,
+        "The Gaussian's standard deviation in pixels. Wider is smoother, and lowers peaks more. "
+        "By default it is where the estimated error is least.",
+        low=0.01,
+        high=50,
+    )
+
+    def fit(self, scene: Scene, workers: Workers) -> Blur:
+        def build(width: float) -> Blur:
+            return Blur(voxel_widths(width, scene))
+
+        if self.width:
+            workers.advance()
+            return build(self.width)
+        return build(*least_risk(build, [1.0], [(NARROWEST, WIDEST)], scene, workers))
+
+
+def voxel_widths(width: float, scene: Scene) -> tuple[float, ...]:
+    """Along (T, Z, Y, X), the voxels in a length of `width` of the finest; 0 on flat axes."""
+    sides = list(zip(scene.spacing, scene.shape[1:], strict=True))
+    finest = min((size for size, length in sides if length > 1), default=1)
+    return (0, *(width * finest / size * (length > 1) for size, length in sides))
+
+
+@dataclass(frozen=True)
+class Blur:
+    widths: tuple[float, ...]
+    """Along (T, Z, Y, X)."""
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        return tuple(math.ceil(3.5 * width) for width in self.widths)
+
+    def apply(self, block: Block, workers: Workers) -> Values:
+        out, taps = block.values.copy(), self._taps()
+        for axis in (2, 3, 4):
+            if len(taps[axis - 1]) > 1:
+                _filter_along(out, taps[axis - 1], axis, workers.part(0))
+            workers.advance(1 / 3)
+        return out
+
+    def candidates(self, block: Block, voxel: tuple[int, ...]) -> Candidates:
+        weights = reduce(np.multiply.outer, self._taps()).ravel()
+        return Candidates(box_places(self.halo) + voxel, weights, (1, 1, 1, 1), voxel)
+
+    def _taps(self) -> list[np.ndarray]:
+        curves = (
+            np.exp(-0.5 * (np.arange(-reach, reach + 1) / (width or 1)) ** 2)
+            for width, reach in zip(self.widths, self.halo, strict=True)
+        )
+        return [curve / curve.sum() for curve in curves]
+
+
+def _filter_along(values: Values, taps: np.ndarray, axis: int, workers: Workers) -> None:
+    """In place, in bands that threads share."""
+    across = 4 if axis == 3 else 3
+    bands = np.array_split(values, min(values.size // 2**17 + 1, values.shape[across]), across)
+    workers.map(lambda band: ndimage.correlate1d(band, taps, axis, band), bands)
