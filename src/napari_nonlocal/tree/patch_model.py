@@ -22,6 +22,8 @@ FREE_MEAN = 100.0
 _PRIOR_SHARE = 0.2
 _PRIOR_PATCHES = 10
 _SURE_LEVEL = 4
+# Under this, patterns are chosen as for white noise, which spares decomposing them all again.
+_FAINT_CORRELATION = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +86,7 @@ class PatchModel:
 
 
 def _spectra(mixture: Mixture, noise: PatchNoise, workers: Workers) -> Spectra:
-    if noise.white:
+    if np.abs(np.triu(noise.correlation, 1)).max() < _FAINT_CORRELATION:
         workers.advance()
         return mixture.white_spectra
     size = math.prod(mixture.patch)
