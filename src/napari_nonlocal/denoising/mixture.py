@@ -7,8 +7,9 @@ weights would turn a small error in the noise model into a large one in the imag
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +56,9 @@ class Mixture:
         if not kept:
             return cls(candidates, weights)
         block = trials[0].block
-        return cls(candidates, weights, (block, _mix(iter(kept[0]), weights, block)))
+        return cls(
+            candidates, weights, (block, _mix((each for each in kept[0]), weights, block, workers))
+        )
 
     @property
     def halo(self) -> tuple[int, ...]:
@@ -67,7 +70,7 @@ class Mixture:
             if known.origin == block.origin and np.array_equal(known.values, block.values):
                 workers.advance()
                 return result.copy()
-        return _mix(self.candidates.of(block, workers), self.weights, block)
+        return _mix(self.candidates.of(block, workers), self.weights, block, workers)
 
 
 def risk_terms(
@@ -113,16 +116,27 @@ def _terms(estimates: Sequence[Values]) -> Values:
     return terms.reshape(-1, len(base))
 
 
-def _mix(estimates: Iterator[Values], weights: NDArray[np.float32], block: Block) -> Values:
-    base, activity = np.ascontiguousarray(next(estimates)), next(estimates)
+def _mix(
+    estimates: Generator[Values, None, None],
+    weights: NDArray[np.float32],
+    block: Block,
+    workers: Workers,
+) -> Values:
+    base, activity = next(estimates), next(estimates)
     out = base.copy()
     for row in weights:
-        alternative = next(estimates)
-        if row.any():
-            _add_weighted(out.ravel(), alternative.ravel(), base.ravel(), activity.ravel(), row)
-        del alternative
-    del base, activity, estimates
+        add = partial(_add_plane, (out, next(estimates), base, activity), row)
+        workers.part(0).map(add, np.ndindex(out.shape[:3]) if row.any() else ())
+        del add
+    estimates.close()
+    del base, activity
     return keep_means(out, block, halvings=4)
+
+
+def _add_plane(arrays: Sequence[Values], weights: Values, plane: tuple[int, ...]) -> None:
+    """A plane at a time, since a view of a canvas has to be copied to be flat."""
+    out, alternative, base, activity = (each[plane].ravel() for each in arrays)
+    _add_weighted(out, alternative, base, activity, weights)
 
 
 @step

@@ -13,13 +13,14 @@ from napari_nonlocal.denoising.base import Block, Denoiser, Scene, Values, time_
 from napari_nonlocal.denoising.bayes_estimate import second_pass
 from napari_nonlocal.denoising.bayes_pilot import first_pass
 from napari_nonlocal.denoising.colour import colour_basis, mixed
-from napari_nonlocal.denoising.scales import halved, halved_noise, keep_means, with_coarse_scales
+from napari_nonlocal.denoising.scales import keep_means
 from napari_nonlocal.noise.model import NoiseModel
 from napari_nonlocal.noise.whitening import is_plain, whiten
 from napari_nonlocal.patches.canvas import Canvas, Flat
 from napari_nonlocal.patches.gaussian import PatchNoise, patch_noise
 from napari_nonlocal.patches.grouping import Grouping
 from napari_nonlocal.patches.layout import WIDEST, depth_ratio
+from napari_nonlocal.patches.pyramid import halved, halved_noise, halved_origin, merged
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class NLBayes(Denoiser):
             replace(first, radius=radius),
             replace(second, radius=radius),
             (*scene.shape[:2], *(length // 2 for length in scene.shape[2:])),
-            tuple(map(halved_noise, scene.noise)),
+            tuple(model.amplified(share**0.5) for model, share in map(halved_noise, scene.noise)),
             basis,
         )
         return BayesFilter(fine, coarse)
@@ -169,7 +170,7 @@ class BayesFilter:
         if self.coarse is None:
             return keep_means(self.fine.estimates(block, workers)[1], block)
         fine, coarse = self.estimates(block, workers)
-        return with_coarse_scales(fine[1], coarse[1], block)
+        return merged(fine[1], coarse[1], block.origin)
 
     def estimates(self, block: Block, workers: Workers) -> list[tuple[Values, Values]]:
         """Each scale's two passes. The scales run side by side, to fill each other's waits."""
@@ -177,7 +178,7 @@ class BayesFilter:
         def run(scale: BayesScale) -> tuple[Values, Values]:
             if scale is self.fine:
                 return scale.estimates(block, workers.part(0.8 if self.coarse else 1))
-            small = halved(block)
+            small = Block(halved(block.values, block.origin), halved_origin(block.origin))
             pilot, final = scale.estimates(small, workers.part(0.2))
             return pilot, keep_means(final, small, halvings=3)
 
