@@ -1,0 +1,83 @@
+"""How the main denoisers fare with threads, narrower vectors, a cold start and large images."""
+
+import resource
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from measuring import in_new_process, seconds, table
+
+import napari_nonlocal as nl
+from napari_nonlocal.samples.images import nuclei
+
+METHODS = ("auto", "nl_bayes", "nl_means")
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt"}
+FIRST_RESULT = (
+    "import numpy, napari_nonlocal as nl;"
+    "nl.denoise(numpy.random.default_rng(0).poisson(9, (512, 512)), method={!r})"
+)
+
+
+def tables(data: Path | None) -> Iterator[str]:
+    yield processors()
+    yield sizes()
+
+
+def tiled_sample(*shape: int) -> tuple[np.ndarray, str]:
+    sample = nuclei((512, 512) if len(shape) == 2 else (25, 128, 128))
+    return np.tile(sample.noisy, np.floor_divide(shape, sample.noisy.shape)), sample.axes
+
+
+def times(method: str, threads: int) -> list[float]:
+    cases = (tiled_sample(2048, 2048), tiled_sample(50, 128, 128))
+    return [
+        seconds(partial(nl.denoise, image, method=method, axes=axes, threads=threads))
+        for image, axes in cases
+    ]
+
+
+def processors() -> str:
+    rows = []
+    for method in METHODS:
+        one, two = (np.array(times(method, threads)) for threads in (1, 2))
+        narrow = in_new_process(f"import scaling; print(*scaling.times({method!r}, 2))", **AVX2)
+        with tempfile.TemporaryDirectory() as cache:
+            start = partial(in_new_process, FIRST_RESULT.format(method), NUMBA_CACHE_DIR=cache)
+            starts = [f"{seconds(start, 1):.1f} s" for _ in range(2)]
+        ratios = (" / ".join(f"{r:.2f}" for r in pair) for pair in (one / two, narrow / two))
+        rows.append([f"`{method}`", *ratios, *starts])
+    return table(
+        "Threads, processors and the first call",
+        "Ratios are for a 2048 × 2048 image / a 50 × 128 × 128 stack. The last two columns run from "
+        "starting Python to a 512 × 512 result: once after installing, when the kernels compile, "
+        "and from then on.",
+        ["Method", "Speed on 2 threads against 1", "Time with AVX2 only", "First", "Later"],
+        rows,
+    )
+
+
+def time_and_memory(method: str, shape: tuple[int, ...]) -> tuple[float, float]:
+    """Seconds a megapixel, and the peak megabytes beyond input and output. Linux only."""
+    image, axes = tiled_sample(*shape)
+    nl.denoise(image[..., :40, :40][:8], method=method, axes=axes)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    start, repeats = time.perf_counter(), 5 if image.size < 1e6 else 1
+    for _ in range(repeats):
+        nl.denoise(image, method=method, axes=axes)
+    elapsed = (time.perf_counter() - start) / repeats
+    growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before
+    return elapsed / image.size * 1e6, max(growth - 4 * image.size, 0) / 1e6
+
+
+def sizes() -> str:
+    shapes = ((512, 512), (4096, 4096), (25, 128, 128), (100, 1024, 1024))
+    rows = []
+    for method in METHODS:
+        script = "import scaling; print(*scaling.time_and_memory({!r}, {}))".format
+        cells = ("{:.2f} s, {:.0f} MB".format(*in_new_process(script(method, s))) for s in shapes)
+        rows.append([f"`{method}`", *cells])
+    header = ["Method", *(" × ".join(map(str, shape)) for shape in shapes)]
+    return table("Size", "Time a megapixel, and peak memory beyond input and output.", header, rows)
