@@ -29,16 +29,18 @@ def test_a_click_shows_the_weights_on_the_pixel(viewer, open_panel, qtbot):
     use_mouse(viewer, source.data_to_world((1, 20, 30)))
     qtbot.waitUntil(lambda: not panel.runner.busy, timeout=300_000)
     shown = viewer.layers["Patch weights"]
-    np.testing.assert_array_equal(shown.data, nl.inspect_weights(noisy, (1, 20, 30)).weights)
+    np.testing.assert_array_equal(
+        shown.data[:, 1:-1, 1:-1], nl.inspect_weights(noisy, (1, 20, 30)).weights
+    )
     for layer in panel.layers:
         np.testing.assert_allclose(
-            layer.data_to_world((0, 10, 10)), source.data_to_world((1, 20, 30))
+            layer.data_to_world((0, 11, 11)), source.data_to_world((1, 20, 30))
         )
-    assert "(1, 20, 30)" in panel.status.text()
+    assert "(1, 20, 30)" in panel.summary.text()
 
     panel.method.value = nl.Gaussian(1)
     qtbot.waitUntil(lambda: not panel.runner.busy, timeout=300_000)
-    assert viewer.layers["Search zone"].data.shape == (1, 5, 9)
+    assert viewer.layers["Search zone"].data.shape == (1, 7, 11)
     assert len(viewer.layers) == 4
     assert panel.image.layer is viewer.layers.selection.active is source
     panel.setParent(None)

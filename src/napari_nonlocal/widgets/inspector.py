@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from napari.utils import Colormap, DirectLabelColormap
 
 from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.denoising.inspector import WEIGHTED_MEANS, PatchWeights, weights_at
-from napari_nonlocal.denoising.plan import Plan
+from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.widgets.forecast import SharedFit
 from napari_nonlocal.widgets.form import Note
 from napari_nonlocal.widgets.image_choice import ImageChoice
@@ -50,6 +49,7 @@ class InspectorPanel(Panel):
         self.image = self.form.add(ImageChoice(self, "The noisy image."))
         self.method = self.form.add(MethodChoice(WEIGHTED_MEANS, "nl_means"))
         self.noise = self.form.add(NoiseChoice())
+        self.summary = self.form.add(Note())
         self.pixel: tuple[int, ...] | None = None
         self.layers: list[Any] = []
         self._fit: SharedFit | None = None
@@ -62,9 +62,8 @@ class InspectorPanel(Panel):
     def prepare(self) -> Task:
         source, stack = self.image.layer, self.image.stack()
         if self._fit is None:
-            self._fit = SharedFit(
-                stack, partial(Plan.fit, stack, self.method.value, noise=self.noise.value)
-            )
+            recipe = Recipe("denoise", self.method.value, noise=self.noise.value)
+            self._fit = SharedFit(stack, recipe)
         fit, pixel = self._fit, self.pixel
         if len(stack.axes.replace("S", "")) != source.ndim:
             raise ValueError("Colour (RGB) is only for a layer that napari shows as RGB.")
@@ -74,9 +73,9 @@ class InspectorPanel(Panel):
             with start_workers(progress) as workers:
                 return weights_at(fit.plan(workers), stack, pixel, workers.part(0))
 
-        def finish(found: PatchWeights) -> str:
+        def finish(found: PatchWeights) -> None:
             self._show(source, found)
-            return f"Pixel {pixel}: {found.describe()}"
+            self.summary.say(f"Pixel {pixel}: {found.describe()}")
 
         return Task(work, finish, [source])
 
@@ -111,8 +110,18 @@ class InspectorPanel(Panel):
             self.inspect_at(position)
 
     def _show(self, source: Any, found: PatchWeights) -> None:
+        # napari draws no outline along the edge of an array, so each gets a margin.
+        margins = [int(role in "YX") for role in self.image.axes.replace("S", "")]
+        region = tuple(
+            slice(s.start - m, s.stop + m) for s, m in zip(found.region, margins, strict=True)
+        )
+        zone, patch, weights = (
+            np.pad(each, np.transpose([margins] * 2))
+            for each in (found.zone, found.patch, found.weights)
+        )
+
         def options() -> dict[str, Any]:
-            return placement(source, found.region) | {"metadata": {TEMPORARY_KEY: True}}
+            return placement(source, region) | {"metadata": {TEMPORARY_KEY: True}}
 
         # The patch's own weight can dwarf the rest, so the second largest sets the scale.
         sizes = np.sort(np.abs(found.weights), axis=None)
@@ -120,10 +129,10 @@ class InspectorPanel(Panel):
         selected = set(self.viewer.layers.selection) - set(self.layers)
         self._remove_layers()
         self.layers = [
-            _outline(found.zone, "Search zone", "lime", options()),
-            _outline(found.patch, "Patch", "magenta", options()),
+            _outline(zone, "Search zone", "lime", options()),
+            _outline(patch, "Patch", "magenta", options()),
             Image(
-                found.weights,
+                weights,
                 name="Patch weights",
                 rgb=False,
                 colormap=_WEIGHT_COLOURS,

@@ -38,10 +38,8 @@ class PACBayesPanel(DenoisePanel):
         def work(progress: Progress) -> str:
             with start_workers(progress) as workers:
                 error = sampling_error_of(fit_plan(stack, recipe, workers.part(0)), stack, workers)
-            verdict = (
-                "The chains have converged." if error < CONVERGED else "Raise Steps to lower it."
-            )
-            return f"Sampling error: {error:.1%} of the noise. {verdict}"
+            verdict = "converged" if error < CONVERGED else "raise Steps"
+            return f"Sampling error: {error:.1%} of the noise ({verdict})."
 
         if isinstance(recipe.method, PACBayes) and recipe.method.weight_prior != "discrete":
             self.convergence.say("Measuring the sampling error…")
