@@ -12,6 +12,7 @@ SAMPLE = images.nuclei((128, 128), photons=40)
 
 def test_the_noise_report_covers_each_channel(viewer, open_panel, press_run):
     channels = np.stack([SAMPLE.noisy, SAMPLE.noisy.clip(0, 170)])
+    channels[1, 3, 3] = 170
     viewer.add_image(channels, axis_labels=("c", "y", "x"))
     panel = open_panel(NoiseReportPanel)
     press_run(panel)
@@ -20,6 +21,7 @@ def test_the_noise_report_covers_each_channel(viewer, open_panel, press_run):
     assert np.median(variance / SAMPLE.noise.variance(intensity)) == pytest.approx(1, abs=0.15)
     panel.channel.value = "Channel 1"
     assert "Saturated" in panel.text.text()
+    assert "Hot pixels. 1 pixel" in panel.text.text()
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ def report_noise(crops: Crops, model: NoiseModel, hot_pixels: int = 0) -> NoiseR
     if hot_pixels:
         findings["hot pixels"] = (
             f"{hot_pixels} {'pixel stands' if hot_pixels == 1 else 'pixels stand'} far out from "
-            "the noise. Denoising keeps such pixels: repair them with Inpaint first."
+            "the noise. Denoising keeps such pixels: unless they are real, inpaint them first."
         )
     if model.deviation == 0:
         findings["processed"] = "There is no noise to measure. The image is synthetic or denoised."
@@ -141,7 +141,7 @@ def _stripes(crops: Crops) -> dict[str, str]:
     if not found:
         return {}
     return {
-        "stripes": f"The detector leaves a pattern along {' and '.join(found)}. Denoising takes "
+        "stripes": f"There is a fixed pattern along {' and '.join(found)}. Denoising takes "
         "it for structure and may bring it out: subtract a dark frame, or destripe, first."
     }
 

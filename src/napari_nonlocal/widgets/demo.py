@@ -31,7 +31,7 @@ def write_picture(path: Path) -> Path:
 
     sample = images.nuclei((320, 320))
     panels = {"Noisy": sample.noisy, "Denoised": denoise(sample.noisy), "Truth": sample.truth}
-    figure = Figure((10.5, 3.8), layout="constrained")
+    figure = Figure((10.5, 3.9), layout="constrained")
     for axes, (title, image) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         axes.imshow(image, "gray", vmin=sample.truth.min() - 8, vmax=sample.truth.max() + 8)
         axes.set_title(title)
@@ -44,7 +44,12 @@ def open_viewer() -> None:
     import napari
 
     viewer = napari.Viewer()
-    viewer.open_sample("napari-nonlocal", "nuclei")
+    truth, _ = viewer.open_sample("napari-nonlocal", "nuclei")
+    viewer.layers.remove(truth)
+    # The result appears beside the sample, and not over it.
+    grid = viewer.canvas.grid
+    grid.shape, grid.stride, grid.enabled = (1, -1), 1, True
+    viewer.window.resize(1320, 720)
     _, panel = viewer.window.add_plugin_dock_widget("napari-nonlocal", "Denoise")
     panel.run()
     napari.run()

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from magicgui.widgets import ComboBox
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
 from napari.utils.theme import get_theme
+from numpy.typing import NDArray
 
 from napari_nonlocal.core.stack import Stack, Volume
+from napari_nonlocal.core.tiles import whole
 from napari_nonlocal.core.workers import Progress, start_workers
+from napari_nonlocal.inpainting.hot_pixels import hot_pixel_map
 from napari_nonlocal.noise.estimation import read_sample
 from napari_nonlocal.noise.fitting import fit_noise
 from napari_nonlocal.noise.report import NoiseReport, named_channels, report_noise
@@ -18,6 +22,7 @@ from napari_nonlocal.widgets.form import Note
 from napari_nonlocal.widgets.image_choice import ImageChoice
 from napari_nonlocal.widgets.panel import Panel, Task
 
+_HOT_DEVIATIONS = 6.0
 _ALL_CLEAR = "No saturation, hot pixels or stripes found, and the data looks raw."
 _PLOT_HELP = (
     "Dots are measured in flat parts of the image, and the line is the model that denoising uses. "
@@ -73,7 +78,8 @@ class NoiseReportPanel(Panel):
 def _measure(stack: Stack, progress: Progress) -> dict[str, NoiseReport]:
     channels = named_channels(stack)
     with start_workers(progress) as workers:
-        reports = workers.map(_reports, channels.values())
+        hot = hot_pixel_map(stack, _HOT_DEVIATIONS, False, workers.part(0.7))
+        reports = workers.part(0.3).map(lambda each: _reports(each, hot), channels.values())
     return {
         f"{name} {colour}".strip(): report
         for name, each in zip(channels, reports, strict=True)
@@ -83,10 +89,15 @@ def _measure(stack: Stack, progress: Progress) -> dict[str, NoiseReport]:
     }
 
 
-def _reports(volume: Volume) -> list[NoiseReport]:
+def _reports(volume: Volume, hot: NDArray[np.bool_]) -> list[NoiseReport]:
+    # The map has one plane for all frames, slices and separate images.
+    hot = np.broadcast_to(hot, volume.stack.data.shape)[
+        volume.index(whole((1, 1, *volume.shape[2:])))
+    ]
+    counts = volume.arranged(hot).sum(axis=(1, 2, 3, 4))
     crops = read_sample(volume)
     return [
-        report_noise([crop[colour] for crop in crops], model)
+        report_noise([crop[colour] for crop in crops], model, counts[colour])
         for colour, model in enumerate(fit_noise(crops))
     ]
 
