@@ -45,10 +45,13 @@ def test_a_task_keeps_to_the_threads_of_its_worker(cluster):
 
 @pytest.mark.usefixtures("small_blocks")
 def test_the_callers_client_computes_a_lazy_result(cluster, noisy):
-    image = noisy(90, 400)
+    image, mask = noisy(90, 400), np.zeros((90, 400), bool)
+    mask[30, 100:300] = True
     with cluster[0].as_current():
-        result = nl.denoise(da.from_array(image, 70).persist(), method="nl_means").compute()
+        result = nl.denoise(da.from_array(image, 70).persist(), method="nl_means").persist()
+        filled, result = da.compute(nl.inpaint(result, mask), result)
     assert np.std(result - nl.denoise(image, method="nl_means")) < 0.1
+    np.testing.assert_array_equal(filled, nl.inpaint(result, mask))
 
 
 def test_a_batch_goes_on_past_a_corrupt_file(cluster, noisy, tmp_path):

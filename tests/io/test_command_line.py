@@ -172,6 +172,8 @@ def test_the_recipe_of_an_output_repeats_it():
         ("denoise raw -o out --axes AB", "axes must be"),
         ("denoise raw -o out --noise -1", "noise must be"),
         ("denoise raw -o out --prior raw/other.TIF", "not a prior"),
+        ("inpaint raw -o out", "--mask"),
+        ("inpaint raw -o out --mask hot", "hot_pixels"),
         ("run raw/other.TIF raw -o out", "no recipe"),
     ],
 )
@@ -180,6 +182,19 @@ def test_a_bad_command_is_named_and_starts_nothing(line, named):
     assert result.exit_code == 2
     assert named in result.stderr
     assert not Path("out").exists()
+
+
+def test_each_input_is_inpainted_with_the_mask_of_its_name():
+    masks = {"day 1/cell": np.eye(64, dtype=bool), "day 2/cell": np.eye(64, k=9, dtype=bool)}
+    for name, mask in masks.items():
+        nl.write_image(f"raw/masks/{name}.png", nl.CalibratedImage(mask.view(np.uint8), "YX"))
+    result = command("inpaint raw -o out --mask raw/masks")
+    assert result.exit_code == 1
+    assert "Of 3" in result.stderr
+    assert "other.TIF: failed: There is no mask" in result.stderr
+    for name, mask in masks.items():
+        expected = nl.inpaint(nl.read_image(f"raw/{name}.tif").data, mask, axes="CYX")
+        np.testing.assert_array_equal(nl.read_image(f"out/{name}.tif").data, expected)
 
 
 def test_noise_is_described_and_saved():

@@ -1,3 +1,4 @@
+import pickle
 import threading
 
 import dask.array as da
@@ -61,6 +62,32 @@ def test_only_a_sample_and_the_viewed_frame_are_read(noisy, axes):
     read.clear()
     assert result[1234].compute().std() < movie[1234].compute().std() - 1
     assert read == {1234}
+
+
+@pytest.mark.parametrize("wrap", [da.from_array, lambda data, cut: zarr.array(data, chunks=cut)])
+def test_a_hole_across_chunks_is_filled_as_in_memory(noisy, wrap):
+    image, mask = noisy(2, 60, 420), np.zeros((60, 420), bool)
+    mask[20:44, 120:290] = mask[::9, ::11] = True
+    options = {"axes": "TYX", "return_uncertainty": True}
+    results = nl.inpaint(wrap(image, (1, 60, 50)), wrap(mask, (30, 30)), **options)
+    assert results[0].numblocks[-1] > 1
+    for result, expected in zip(results, nl.inpaint(image, mask, **options), strict=True):
+        np.testing.assert_array_equal(result, expected)
+
+
+def test_a_lazy_result_can_be_inpainted_on_one_core(noisy):
+    image, mask = noisy(60, 420), np.zeros((60, 420), bool)
+    mask[30, 100:300] = True
+    denoised = nl.denoise(da.from_array(image), method="nl_means", threads=1)
+    expected = nl.inpaint(denoised.compute(), mask)
+    assert distance(nl.inpaint(denoised, mask, threads=1), expected) < TOLERANCE
+
+
+def test_a_mask_that_repeats_along_a_long_movie_stays_small():
+    movie, mask = da.ones((3000, 64, 64), chunks=(3000, 64, 64)), np.eye(64, dtype=bool)
+    result = nl.inpaint(movie, np.broadcast_to(mask, movie.shape), axes="TYX")
+    assert len(pickle.dumps(result)) < movie.size / 4
+    assert (result[5].compute() == 1).all()
 
 
 def test_a_pyramid_is_denoised_at_full_resolution(noisy):

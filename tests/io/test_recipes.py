@@ -77,3 +77,17 @@ def test_the_python_call_gives_the_recipes_result(noisy):
     exec(RECIPE.python("stack"), names)
     np.testing.assert_array_equal(names["result"], nl.run_recipe(RECIPE, names["stack"]))
     assert not np.array_equal(names["result"], nl.denoise(names["stack"], method="nl_means"))
+
+
+@pytest.mark.parametrize("mask", ["hot_pixels", "Saturated", 4095, "nan", "mask.npy"])
+def test_a_recipe_names_its_mask(noisy, tmp_path, mask):
+    image = noisy(40, 40).astype(np.float32)
+    image[9, 9] = np.nan if mask == "nan" else 4095
+    np.save(tmp_path / "mask.npy", image > 4000)
+    recipe = nl.Recipe.parse(f"format = 1\ntask = 'inpaint'\nmask = {mask!r}", tmp_path)
+    output = nl.run_recipe(recipe, image, tmp_path / "out.tif")
+    names = {"image": image}
+    exec(nl.Recipe.load(output).python(), names)
+    np.testing.assert_array_equal(nl.read_image(output).data, names["result"])
+    assert names["result"][9, 9] < 300
+    assert (names["result"] != image).sum() == 1

@@ -77,6 +77,27 @@ def denoise(**given: Any) -> None:
     _run_task("denoise", given)
 
 
+@main.command(epilog=options.list_of_methods(TASKS["inpaint"].methods))
+@options.batch
+@options.file_format(IMAGE_FORMATS, "the input's")
+@options.keep_type
+@options.mask
+@options.denoise
+@options.axes
+@options.spacing
+@options.prior
+@options.seed
+@options.methods(TASKS["inpaint"].methods)
+def inpaint(**given: Any) -> None:
+    """Fill missing pixels: hot pixels, scratches, lost slices, sparse scans.
+
+    \b
+    napari-nonlocal inpaint raw/ -o repaired/ --mask hot_pixels --keep-type
+    napari-nonlocal inpaint movie.tif -o clean.tif --mask dust.png
+    """
+    _run_task("inpaint", given)
+
+
 @main.command(epilog=options.list_of_methods(TASKS["surface"].methods))
 @options.batch
 @options.file_format(MESH_FORMATS, "ply")
@@ -101,9 +122,11 @@ main.add_command(noise)
 @options.file_format(IMAGE_FORMATS + MESH_FORMATS, "the input's, or ply")
 @options.keep_type
 @options.axes
-def run(recipe: Path, **given: Any) -> None:
+@options.mask
+def run(recipe: Path, mask: Any, **given: Any) -> None:
     """Run a saved RECIPE, or the one that an earlier output carries."""
-    run_on_files(Recipe.load(recipe), **given)
+    loaded = Recipe.load(recipe)
+    run_on_files(loaded if mask is None else replace(loaded, mask=mask), **given)
 
 
 @main.command()

@@ -11,7 +11,8 @@ import click
 
 from napari_nonlocal.core.axes import ROLES
 from napari_nonlocal.core.settings import Registry, Setting, settings_of
-from napari_nonlocal.io.recipes import AUTOMATIC, SEED, STRENGTH
+from napari_nonlocal.io.recipe_masks import RULES
+from napari_nonlocal.io.recipes import AUTOMATIC, DENOISE, SEED, STRENGTH
 
 Decorator = Callable[[Any], Any]
 
@@ -81,6 +82,14 @@ prior = click.option(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A file from `learn`, for the methods that use one.",
 )
+mask = click.option(
+    "--mask",
+    metavar="WHAT",
+    callback=lambda _, __, text: None if text is None else _value(text),
+    help="What to fill: an image that is not 0 there, a folder of such images named as the inputs "
+    f"are, the value that missing pixels have, or one of {', '.join(RULES)}.",
+)
+denoise = click.option("--denoise", is_flag=True, help=DENOISE.help)
 keep_type = click.option(
     "--keep-type", is_flag=True, help="Round and clip to the input's type, instead of float32."
 )

@@ -11,7 +11,9 @@ import click
 
 from napari_nonlocal.cli.batch import FAILED, Job, run_batch
 from napari_nonlocal.cli.inputs import Input, each_image, ending_of, find_inputs, outputs_in
-from napari_nonlocal.io.image_files import read_image
+from napari_nonlocal.io.image_files import IMAGE_SUFFIXES, read_image
+from napari_nonlocal.io.ome_zarr import is_zarr
+from napari_nonlocal.io.recipe_masks import RULES
 from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.io.running import run_recipe
 from napari_nonlocal.io.storage import check_apart
@@ -42,6 +44,10 @@ def run_on_files(
     output = output.expanduser().absolute()
     task = TASKS[recipe.task]
     files = find_inputs(inputs, task.inputs, output)
+    masks = _mask_files(recipe)
+    files = [each for each in files if each.path not in masks]
+    if not files:
+        raise ValueError("The inputs hold nothing but the mask.")
     sources = each_image(files) if task.lazily else files
     if ending and Path(f"a.{ending}").suffix not in task.outputs:
         raise ValueError(f"The task {recipe.task} writes {', '.join(task.outputs)}, not {ending}.")
@@ -60,7 +66,7 @@ def run_on_files(
             f".{ending}" if ending else _own_ending(each, task, keep_type) for each in sources
         ]
         outputs = outputs_in(output, sources, endings)
-    check_apart(outputs, [recipe.prior, *(each.path for each in files)])
+    check_apart(outputs, [recipe.prior, *masks, *(each.path for each in files)])
     work = partial(_run_one, recipe, axes, keep_type=keep_type, overwrite=overwrite)
     jobs = [Job(source, path, work) for source, path in zip(sources, outputs, strict=True)]
     outcomes = run_batch(jobs, scheduler, threads, quiet)
@@ -69,6 +75,26 @@ def run_on_files(
         click.echo(f"Of {len(jobs)}: {counts}.", err=True)
     if outcomes[FAILED]:
         raise SystemExit(1)
+
+
+def _mask_files(recipe: Recipe) -> set[Path]:
+    if recipe.task == "inpaint" and recipe.mask is None:
+        raise ValueError("Say what to fill, with --mask.")
+    if not isinstance(recipe.mask, Path):
+        return set()
+    if not recipe.mask.exists():
+        raise ValueError(f"The mask {recipe.mask} is no file, and none of {', '.join(RULES)}.")
+    return {each.path for each in find_inputs([str(recipe.mask)], IMAGE_SUFFIXES)}
+
+
+def _own_mask(folder: Path, source: Input) -> Path:
+    """The mask that has the input's name, in any format."""
+    wanted = folder / source.name
+    stem = wanted.name.removesuffix(ending_of(wanted))
+    candidates = [wanted, *(wanted.with_name(stem + suffix) for suffix in IMAGE_SUFFIXES)]
+    if found := next(filter(Path.exists, candidates), None):
+        return found
+    raise ValueError(f"There is no mask {wanted}.")
 
 
 def _own_ending(source: Input, task: Task, keep_type: bool) -> str:
@@ -82,6 +108,8 @@ def _own_ending(source: Input, task: Task, keep_type: bool) -> str:
 
 
 def _run_one(recipe: Recipe, axes: str | None, source: Input, output: Path, **options: Any) -> None:
+    if isinstance(recipe.mask, Path) and recipe.mask.is_dir() and not is_zarr(recipe.mask):
+        recipe = replace(recipe, mask=_own_mask(recipe.mask, source))
     opened: Any = source.path
     if TASKS[recipe.task].lazily:
         opened = read_image(source.path, series=source.series).with_axes(axes)

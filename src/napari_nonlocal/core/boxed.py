@@ -27,6 +27,13 @@ def finest_level(image: Any) -> Any:
     return image
 
 
+def without_repeats(array: Any) -> Any:
+    """A broadcast view with length 1 where it repeats, as hashing or pickling would fill it out."""
+    if not isinstance(array, np.ndarray):
+        return array
+    return array[tuple(slice(None if stride else 1) for stride in array.strides)]
+
+
 class BoxedArray:
     """Takes integers and slices like any array, so napari can show it. Subclasses give `read`."""
 

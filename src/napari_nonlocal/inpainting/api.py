@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from napari_nonlocal.core.boxed import finest_level
+from napari_nonlocal.core.boxed import finest_level, is_lazy
 from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.inpainting.base import Inpainter
+from napari_nonlocal.inpainting.lazy import inpaint_lazily, uncertainty_of
 from napari_nonlocal.inpainting.methods import METHODS
 from napari_nonlocal.inpainting.plan import Plan
 
@@ -57,12 +58,19 @@ def inpaint(
     filled : numpy.ndarray
         In the image's shape and units, with the known pixels unchanged unless `denoise` is set.
         float32, or float64 if the image is that or has integers of more than 16 bits.
+        A dask or zarr image gives dask arrays, whose chunks are filled when they are computed.
     uncertainty : numpy.ndarray
         Only with `return_uncertainty`: float32, in the image's units, and 0 at known pixels.
     """
     stack, settings = Stack.of(finest_level(image), axes, spacing), METHODS.resolve(method)
     options: dict[str, Any] = {"prior": prior, "seed": seed, "denoise": denoise}
     with start_workers(progress, threads) as workers:
+        if is_lazy(stack.data):
+            result = inpaint_lazily(stack, settings, workers, mask=mask, **options)
+            filled = result.to_dask(threads=threads)
+            if return_uncertainty:
+                return filled, uncertainty_of(result).to_dask(threads=threads)
+            return filled
         plan = Plan.fit(stack, mask, settings, workers.part(FITTING_SHARE), **options)
         apply = plan.apply_with_uncertainty if return_uncertainty else plan.apply
         return apply(stack, mask, workers.part(1 - FITTING_SHARE))

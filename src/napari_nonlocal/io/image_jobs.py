@@ -15,6 +15,7 @@ from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.io.image import CalibratedImage
 from napari_nonlocal.io.image_files import check_writable, read_image, write_image
+from napari_nonlocal.io.recipe_masks import Mask, mask_for
 from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.io.records import made_from
 from napari_nonlocal.io.sources import as_image, files_behind, fingerprint
@@ -41,16 +42,24 @@ def run_on_image(
     image = _image(source, recipe)
     recipe = _completed(recipe, image)
     options = recipe.options | given
+    if unknown := set(given) - set(task.options):
+        raise ValueError(f"{unknown.pop()} has no meaning for the task {recipe.task}.")
+    if "mask" in task.options and "mask" not in options:
+        raise ValueError("The recipe names no mask. Give one: --mask, or mask= in Python.")
+    if output is not None:
+        inputs = [image.data, *(options[name] for name in ("mask", "prior") if name in options)]
+        result = _blank_result(recipe, image, inputs, keep_type)
+        if made_from(output) == result.made_from:
+            return output
+        check_apart([output], [path for each in inputs for path in files_behind(each)])
+        check_writable(output, result, overwrite)
+    if isinstance(named := options.get("mask"), Mask):
+        axes = options["axes"]
+        options["mask"] = mask_for(named, image.data, axes, _stage(progress, 0, 0), threads)
     if output is None:
         return task.function(
             image.data, method=recipe.method, progress=progress, threads=threads, **options
         )
-    inputs = [image.data, *(options[name] for name in ("prior",) if name in options)]
-    result = _blank_result(recipe, image, inputs, keep_type)
-    if made_from(output) == result.made_from:
-        return output
-    check_apart([output], [path for each in inputs for path in files_behind(each)])
-    check_writable(output, result, overwrite)
     stack = Stack.of(image.data, options.pop("axes"), options.pop("spacing", None))
     with start_workers(_stage(progress, 0, _FITTING_SHARE), threads) as workers:
         data = task.lazily(stack, recipe.method, workers, **options).astype(result.data.dtype)

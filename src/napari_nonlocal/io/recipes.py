@@ -15,6 +15,7 @@ import numpy as np
 
 from napari_nonlocal.core.axes import checked_axes
 from napari_nonlocal.core.settings import Method, Setting, settings_of
+from napari_nonlocal.io.recipe_masks import checked_mask, mask_code
 from napari_nonlocal.io.records import recipe_text
 from napari_nonlocal.io.storage import appearing_whole
 from napari_nonlocal.io.tasks import TASKS
@@ -28,6 +29,9 @@ STRENGTH = Setting(
     "strength", float, 1.0, False, (), "Multiplies the noise's deviation.", 0, None, False
 )
 SEED = Setting("seed", int, 0, False, (), "For methods that draw random numbers.", 0, None, False)
+DENOISE = Setting(
+    "denoise", bool, False, False, (), "Denoise the known pixels too.", None, None, False
+)
 _STEP = Setting("spacing", float, 1.0, False, (), "", 1e-30, None, False)
 _DEVIATION = Setting("noise", float, 0.0, False, (), "", 0, None, False)
 
@@ -46,6 +50,11 @@ class Recipe:
         As in `denoise`. Where the first three are None, each input supplies its own.
     prior
         The path of a saved `PatchPrior`.
+    mask
+        What to inpaint: the path of a mask's image, the value that missing pixels have, or
+        "hot_pixels", "saturated" or "nan". If it is None, `run_recipe` needs one.
+    denoise
+        As in `inpaint`.
     """
 
     task: str = "denoise"
@@ -56,6 +65,8 @@ class Recipe:
     strength: float = 1.0
     prior: Path | None = None
     seed: int = 0
+    mask: Any = None
+    denoise: bool = False
 
     def __post_init__(self) -> None:
         _check_known(self.task, TASKS, "task")
@@ -105,6 +116,8 @@ class Recipe:
                 entries[key] = value.lower()
             elif key == "prior" and isinstance(value, str):
                 entries[key] = folder / Path(value).expanduser()
+            elif key == "mask":
+                entries[key] = checked_mask(value, folder)
         recipe = cls(**entries)
         return replace(recipe, method=with_settings(recipe.method, settings))
 
@@ -127,6 +140,8 @@ class Recipe:
         defaults = {each.name: each.default for each in fields(self)}
         options = {name: v for name, v in self.options.items() if v != defaults[name]}
         written = {name: _code(value) for name, value in {"method": self.method, **options}.items()}
+        if self.mask is not None:
+            written["mask"] = mask_code(self.mask, source, self.axes)
         keywords = "".join(f", {name}={code}" for name, code in (written | arguments).items())
         call = f"nl.{TASKS[self.task].function.__name__}({source}{keywords})"
         return f"import napari_nonlocal as nl\n\nresult = {call}\n"
@@ -196,6 +211,8 @@ _CHECKS: dict[str, Any] = {
     "strength": STRENGTH.checked,
     "prior": _checked_path,
     "seed": SEED.checked,
+    "mask": checked_mask,
+    "denoise": DENOISE.checked,
 }
 
 

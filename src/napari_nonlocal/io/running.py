@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import numbers
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from napari_nonlocal.core.boxed import finest_level
+from napari_nonlocal.core.stack import full_resolution
 from napari_nonlocal.core.workers import Progress
 from napari_nonlocal.io.image_jobs import run_on_image
 from napari_nonlocal.io.point_jobs import run_on_points
@@ -18,6 +22,7 @@ def run_recipe(
     source: Any,
     output: str | os.PathLike[str] | None = None,
     *,
+    mask: Any = None,
     prior: Any = None,
     keep_type: bool = False,
     overwrite: bool = False,
@@ -37,8 +42,8 @@ def run_recipe(
         Where to save the result, as in `write_image`, `write_surface` or `write_points`. An image
         of any size goes there block by block. If the same call was interrupted it resumes, and if
         it finished it does nothing.
-    prior
-        A `PatchPrior` that is not saved, in place of the recipe's.
+    mask, prior
+        In place of the recipe's. They may also be an array and a `PatchPrior` that are not saved.
     keep_type
         Round and clip a saved image to the input's type, instead of giving float32.
     overwrite, client
@@ -56,5 +61,15 @@ def run_recipe(
     shared: dict[str, Any] = {"overwrite": overwrite, "progress": progress, "threads": threads}
     if TASKS[recipe.task].lazily is None:
         return run_on_points(recipe, source, path, **shared)
-    given = {name: value for name, value in {"prior": prior}.items() if value is not None}
+    if isinstance(mask, str | os.PathLike | numbers.Real):
+        recipe, mask = replace(recipe, mask=mask), None
+    elif mask is not None:
+        # The output must not claim a mask that was not used.
+        recipe, mask = replace(recipe, mask=None), full_resolution(finest_level(mask))
+    if prior is not None:
+        named = isinstance(prior, str | os.PathLike)
+        recipe, prior = replace(recipe, prior=prior if named else None), None if named else prior
+    given = {
+        name: value for name, value in {"mask": mask, "prior": prior}.items() if value is not None
+    }
     return run_on_image(recipe, source, path, given, keep_type=keep_type, client=client, **shared)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from napari_nonlocal.core.boxed import Transposed, finest_level
+from napari_nonlocal.core.boxed import Transposed, finest_level, without_repeats
 from napari_nonlocal.core.lazy import LazyResult
 from napari_nonlocal.core.stack import Stack, is_layer
 from napari_nonlocal.io.image import CalibratedImage
@@ -51,4 +51,6 @@ def fingerprint(data: Any) -> str:
     """Changes with an array's values or its files, and is the same in the next session."""
     from dask.base import tokenize
 
-    return digest(tokenize(data), *map(stamp, files_behind(data)))
+    if isinstance(data, Path) and not data.exists():
+        raise FileNotFoundError(f"{data} does not exist.")
+    return digest(tokenize(without_repeats(data)), *map(stamp, files_behind(data)))

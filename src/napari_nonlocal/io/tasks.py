@@ -8,6 +8,9 @@ from napari_nonlocal.core.settings import Registry
 from napari_nonlocal.denoising import methods as denoisers
 from napari_nonlocal.denoising.api import denoise
 from napari_nonlocal.denoising.lazy import denoise_lazily
+from napari_nonlocal.inpainting import methods as inpainters
+from napari_nonlocal.inpainting.api import inpaint
+from napari_nonlocal.inpainting.lazy import inpaint_lazily
 from napari_nonlocal.io.image_files import IMAGE_SUFFIXES
 from napari_nonlocal.io.meshes import MESH_SUFFIXES
 from napari_nonlocal.io.points import POINT_SUFFIXES
@@ -36,6 +39,14 @@ TASKS = {
         IMAGE_SUFFIXES,
         ("axes", "spacing", "strength", "prior", "seed", "noise"),
         denoise_lazily,
+    ),
+    "inpaint": Task(
+        inpaint,
+        inpainters.METHODS,
+        IMAGE_SUFFIXES,
+        IMAGE_SUFFIXES,
+        ("axes", "spacing", "mask", "denoise", "prior", "seed"),
+        inpaint_lazily,
     ),
     "surface": Task(reconstruct_surface, surfaces.METHODS, POINT_SUFFIXES, MESH_SUFFIXES),
     "denoise_points": Task(denoise_points, surfaces.METHODS, POINT_SUFFIXES, (".csv",)),
