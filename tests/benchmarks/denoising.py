@@ -70,7 +70,7 @@ def microscopy(data: Path | None) -> str:
     )
     return table(
         "Denoising microscopy",
-        "PSNR in dB with the noise unknown, and seconds a megapixel on a 512 × 512 frame and on the "
+        "PSNR in dB with the noise unknown, and seconds a megapixel on a 512² frame and on the "
         "32 × 128 × 128 stack, noise estimate included. The stack has 8 photons a voxel.",
         ["Method", *sets, "2D time", "3D time"],
         rows,
@@ -100,7 +100,8 @@ def photographs(data: Path | None) -> str:
         rows.append([name, *scores, f"{_per_megapixel(denoise, grey[-1][0]):.3g}"])
     return table(
         "Denoising photographs",
-        f"PSNR in dB under white noise of deviation {SIGMA}, which is given, and seconds a megapixel "
+        f"PSNR in dB under white noise of deviation {SIGMA}, which is given, and seconds "
+        "a megapixel "
         "on a grey 512 × 512 image.",
         ["Method", "Grey", "Colour", "Time"],
         rows,

@@ -87,7 +87,7 @@ def nucleus_table() -> str:
             )
     return table(
         "Nuclei",
-        "Simulated nuclei. Means are taken inside the true outlines, against the raw image's. Nuclei "
+        "Simulated nuclei. Means are taken inside the true outlines, against raw means. Nuclei "
         "are counted as regions of 30 px or more above Otsu's threshold, and overlap is their "
         "intersection over union with the truth's.",
         ["Photons", "Image", "Nuclear mean", "Background mean", "Counted", "Overlap"],

@@ -51,7 +51,7 @@ def processors() -> str:
         rows.append([f"`{method}`", *ratios, *starts])
     return table(
         "Threads, processors and the first call",
-        "Ratios are for a 2048 × 2048 image / a 50 × 128 × 128 stack. The last two columns run from "
+        "Ratios are for a 2048 × 2048 image / a 50 × 128 × 128 stack. The last columns run from "
         "starting Python to a 512 × 512 result: once after installing, when the kernels compile, "
         "and from then on.",
         ["Method", "Speed on 2 threads against 1", "Time with AVX2 only", "First", "Later"],

@@ -14,9 +14,9 @@ from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Block, Scene, Values
 from napari_nonlocal.denoising.colour import colour_basis, mixed
 from napari_nonlocal.noise.model import NoiseModel
+from napari_nonlocal.patches import pyramid
 from napari_nonlocal.patches.canvas import Canvas
 from napari_nonlocal.patches.layout import layout_on
-from napari_nonlocal.tree import pyramid
 from napari_nonlocal.tree.estimation import cut_patches, estimate_image
 from napari_nonlocal.tree.mixture import Mixture
 from napari_nonlocal.tree.patch_model import PatchModel

@@ -20,7 +20,7 @@ from napari_nonlocal.patches.canvas import Canvas, Flat
 from napari_nonlocal.patches.gaussian import PatchNoise, patch_noise
 from napari_nonlocal.patches.grouping import Grouping
 from napari_nonlocal.patches.layout import WIDEST, depth_ratio
-from napari_nonlocal.patches.pyramid import halved, halved_noise, halved_origin, merged
+from napari_nonlocal.patches.pyramid import halved, halved_noise, halved_origin, merged, scales_of
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class NLBayes(Denoiser):
         first, second = self._groupings(scene)
         fine = BayesScale.of(first, second, scene.shape, scene.noise, basis)
         workers.advance()
-        if min(scene.shape[2:]) < 2 * WIDEST:
+        if scales_of(scene.shape) == 1:
             return BayesFilter(fine, None)
         # The same window, in the image's pixels.
         radius = (*first.radius[:2], *[max(first.radius[3] // 2, 1)] * 2)

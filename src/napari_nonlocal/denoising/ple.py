@@ -9,10 +9,10 @@ from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Denoiser, Filter, Scene
 from napari_nonlocal.denoising.mixture_filter import MixtureFilter, fit_mixture
 from napari_nonlocal.denoising.tree_prior import step_setting
+from napari_nonlocal.patches.pyramid import halved
 from napari_nonlocal.tree.mixture import patch_for
 from napari_nonlocal.tree.oriented import oriented_mixture
 from napari_nonlocal.tree.patch_model import PatchModel
-from napari_nonlocal.tree.pyramid import halved
 
 _PATCHES_A_PATTERN = 1000
 _SAMPLE_VOXELS = 2**17

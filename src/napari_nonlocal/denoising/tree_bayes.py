@@ -17,9 +17,9 @@ from napari_nonlocal.denoising.base import Block, Denoiser, Filter, Scene, Value
 from napari_nonlocal.denoising.scales import keep_means
 from napari_nonlocal.noise.model import NoiseModel
 from napari_nonlocal.noise.whitening import is_plain, whiten
+from napari_nonlocal.patches import pyramid
 from napari_nonlocal.patches.gaussian import PatchNoise, patch_noise
 from napari_nonlocal.patches.layout import depth_ratio, shrunk
-from napari_nonlocal.tree import pyramid
 from napari_nonlocal.tree.leaf_filter import Criterion, filter_by_leaves
 
 _COMPONENTS = 8

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from napari_nonlocal.core.tiles import whole
 from napari_nonlocal.io.priors import examples_in, learn_prior
+from napari_nonlocal.patches.pyramid import halved
 from napari_nonlocal.tree.dead_leaves import dead_leaves
 from napari_nonlocal.tree.prior import PatchPrior
-from napari_nonlocal.tree.pyramid import halved
 
 _SIDE = 256
 _SCENES_A_PLANE = 3

@@ -19,6 +19,8 @@ from napari_nonlocal.noise.model import NoiseModel
 
 Values = NDArray[np.float32]
 
+SCALES = 3
+_LEAST_SIDE = 12
 # Johnston's quadrature mirror filter of 8 taps: it aliases little, and keeps white noise white.
 _HALF = np.array([0.00938715, -0.07065183, 0.06942827, 0.4899808])
 _TAPS = np.concatenate([_HALF, _HALF[::-1]]) / (2 * _HALF.sum())
@@ -27,6 +29,11 @@ _CUBIC = np.array([-3, 29, 111, -9]) / 128
 # A coarse estimate is the better one only well below its own limit of resolution.
 _HANDOVER = 0.65
 _UNCORRELATED = 0.02
+
+
+def scales_of(shape: Sequence[int]) -> int:
+    """How many scales, up to `SCALES`, suit an image whose last axes are Y and X."""
+    return 1 + sum(min(shape[-2:]) >> scale >= _LEAST_SIDE for scale in range(1, SCALES))
 
 
 def halved(values: Values, origin: Sequence[int]) -> Values:

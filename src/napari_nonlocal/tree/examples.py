@@ -15,9 +15,9 @@ from napari_nonlocal.core.tiles import Box, blocks, box_shape, grown, sample_box
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.patches.canvas import Canvas, Flat
 from napari_nonlocal.patches.layout import layout_on
+from napari_nonlocal.patches.pyramid import halved, scales_of
 from napari_nonlocal.tree.estimation import cut_patches
 from napari_nonlocal.tree.hierarchical_em import CONTRAST
-from napari_nonlocal.tree.pyramid import halved, scales_of
 
 _PIECE = 2**18
 # A patch's own neighbours add little, so a sample is read this many times larger than it needs.
