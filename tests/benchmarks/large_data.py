@@ -1,13 +1,12 @@
 """What files, batches and a cap on memory cost. It needs Linux, and 15 GB of temporary space."""
 
 import itertools
-import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,33 +16,40 @@ import zarr
 import napari_nonlocal as nl
 
 CAP = 1_500_000_000
-COMMAND = [sys.executable, "-c", "from napari_nonlocal.cli.main import main; main()"]
+DISK_CASES = (("TYX", (5, 2048, 2048)), ("ZYX", (64, 512, 544)))
+# The child reports its own peak, since `getrusage` would count what it inherits from this process.
+COMMAND = """
+import atexit, pathlib
+atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text()))
+from napari_nonlocal.cli.main import main
+main()
+"""
 
 
 def tables(data: Path | None) -> Iterator[str]:
     yield from (memory_table(), disk_table(), batch_table())
 
 
-def memory_table(method: str = "gaussian") -> str:
+def memory_table() -> str:
     rows = []
     for slices in (36, 360):
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "in.zarr")
             gigabytes = _write_store(source, (slices, 2048, 2048)) / 1e9
-            seconds, peak = _run(source, "-o", Path(folder, "out.zarr"), "-m", method, cap=CAP)
+            seconds, peak = _run(source, "-o", Path(folder, "out.zarr"), "-m", "gaussian", cap=CAP)
         rows.append(f"| {gigabytes:.2f} GB | {peak / 1e6:.0f} MB | {seconds:.0f} s |")
     return _table(
         "Data larger than memory",
-        f"A float32 stack goes from OME-Zarr to OME-Zarr by `{method}`, under a "
+        "A float32 stack goes from OME-Zarr to OME-Zarr by `gaussian`, under a "
         f"{CAP / 1e9:g} GB cap on the process's data (`RLIMIT_DATA`).",
         "| Input | Peak resident memory | Time |",
         rows,
     )
 
 
-def disk_table(cases: tuple[tuple[str, tuple[int, ...]], ...] = ()) -> str:
+def disk_table(cases: Iterable[tuple[str, tuple[int, ...]]] = DISK_CASES) -> str:
     rows = []
-    for axes, shape in cases or (("TYX", (5, 2048, 2048)), ("ZYX", (64, 512, 512))):
+    for axes, shape in cases:
         image = _noisy(shape)
         nl.denoise(image[..., :64, :64], axes=axes)
         in_memory = _seconds(nl.denoise, image, axes=axes)
@@ -112,14 +118,12 @@ def _write_store(path: Path, shape: tuple[int, ...]) -> int:
 def _run(*arguments: object, cap: int = resource.RLIM_INFINITY) -> tuple[float, int]:
     """The seconds and the peak bytes of one `denoise` command."""
     start = time.perf_counter()
-    process = subprocess.Popen(
-        [*COMMAND, "denoise", "--quiet", *map(str, arguments)],
+    status = subprocess.check_output(
+        [sys.executable, "-c", COMMAND, "denoise", "--quiet", *map(str, arguments)],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)),
+        text=True,
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"The command failed with status {status}.")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
+    return time.perf_counter() - start, int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
 
 def _seconds(function: Callable[..., object], *arguments: object, **keywords: object) -> float:

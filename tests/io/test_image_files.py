@@ -135,7 +135,8 @@ def test_ome_zarr_0_4(tmp_path):
     assert (image.axes, image.spacing, image.units["T"]) == ("TYX", (4, 4), "second")
 
 
-def test_the_pyramid_holds_means_at_their_centres(tmp_path):
+def test_the_pyramid_holds_means_at_their_centres(tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_nonlocal.io.pyramid._PART_VALUES", 700)
     data = pixels((6, 601, 40), np.float32)
     write_image(tmp_path / "a.zarr", CalibratedImage(data, "ZYX", {"Z": 2, "Y": 1, "X": 1}))
     half, quarter = read_image(tmp_path / "a.zarr").coarser

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from napari_nonlocal.core.boxed import BoxedArray
 from napari_nonlocal.core.lazy import converted
-from napari_nonlocal.core.tiles import Box
+from napari_nonlocal.core.tiles import Box, box_shape, divided, within
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.io.block_store import BlockStore
 from napari_nonlocal.io.image import CalibratedImage
@@ -19,6 +19,8 @@ from napari_nonlocal.io.ome_zarr import axis_names, describe, stored_order
 from napari_nonlocal.io.storage import flush
 
 _COARSEST_SIDE = 256
+# Each value is the mean of up to eight, which have to be in memory.
+_PART_VALUES = 2**20
 _COARSE_SHARE = 0.05
 
 
@@ -69,6 +71,15 @@ class _Halved(BoxedArray):
         self.finer, self.axes = finer, axes
 
     def read(self, box: Box) -> NDArray[Any]:
+        out = np.empty(box_shape(box), self.dtype)
+        counts: list[int] = []
+        for length in out.shape:
+            counts.append(min(length, math.ceil(out.size / math.prod(counts) / _PART_VALUES)))
+        for part in divided(box, counts):
+            out[within(part, box)] = self._means(part)
+        return out
+
+    def _means(self, box: Box) -> NDArray[Any]:
         doubled = (
             slice(2 * s.start, 2 * s.stop) if a in self.axes else s for a, s in enumerate(box)
         )
