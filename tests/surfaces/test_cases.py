@@ -123,6 +123,11 @@ def test_bursts_of_localisations_make_no_holes():
     assert_sphere(nl.reconstruct_surface(bursts))
 
 
+def test_distant_clutter_around_a_noisy_object_makes_no_sheets():
+    clutter = np.random.default_rng(0).uniform(-100, 100, (250, 3))
+    assert_sphere(nl.reconstruct_surface(np.vstack([shapes.sphere(5000, noise=0.4), clutter])))
+
+
 def test_noise_far_wider_than_the_spacing():
     assert_sphere(nl.reconstruct_surface(shapes.sphere(30_000, noise=0.8)))
 

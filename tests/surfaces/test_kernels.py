@@ -6,6 +6,7 @@ from skimage.measure import marching_cubes
 from surfaces import shapes
 
 from napari_nonlocal.core.workers import Workers
+from napari_nonlocal.surfaces import heights
 from napari_nonlocal.surfaces.fits import PLANE, SPHERE, Fit, project
 from napari_nonlocal.surfaces.mesher import extract
 from napari_nonlocal.surfaces.results import measure_parts
@@ -42,6 +43,29 @@ def test_survey_finds_normals_noise_and_density():
     assert np.median(shape.thickness) == pytest.approx(0.1, rel=0.06)
     assert shape.counts.mean() == pytest.approx(30, rel=0.06)
     assert abs((shape.normals * points).sum(axis=1)).min() > 9.4
+
+
+def test_height_patches_match_least_squares_and_blend_back():
+    feet = shapes.sheet(6000, noise=0).astype(np.float32)
+    up = np.tile(np.float32([1, 0, 0]), (6000, 1))
+    truth = 5 + np.sin(feet[:, 1] / 3)
+    noisy = shapes.noisy(truth, 0.2)
+    index, centre = build_index(feet, np.ones(6000), up), np.array([[0, 25, 25]])
+    centres = build_index(centre, np.array([10]), up[:1])
+    displacements = np.column_stack([noisy, 0 * noisy]).astype(np.float32)
+    patches = heights.measure(index, centres, displacements, 0.15, Workers())
+    blended = heights.blend(centres, patches.easts, patches.noisy, feet, up, 0.15, Workers())
+
+    east = patches.easts[0]
+    spots = (feet - centre) @ np.column_stack([east, np.cross(up[0], east)]) / 10
+    inside, middle = (np.hypot(*spots.T) < radius for radius in (1, 0.3))
+    squares = ((spots[:, :, None] - heights.SPOTS[:, : heights.PIXELS]) ** 2).sum(axis=1)
+    bumps = 0.5 ** (heights.SHARPNESS * squares)
+    bumps /= bumps.sum(axis=1, keepdims=True)
+    gram = bumps[inside].T @ bumps[inside] + heights.RIDGE * np.eye(heights.PIXELS)
+    expected = bumps @ np.linalg.solve(gram, bumps[inside].T @ noisy[inside])
+    # A lone patch fades by 1% in its middle.
+    np.testing.assert_allclose(blended[middle], 0.99 * expected[middle], rtol=0.004)
 
 
 def test_following_the_surface_matches_dense_marching_cubes_with_less_work():

@@ -13,7 +13,7 @@ from napari_nonlocal.surfaces.preparation import Cloud
 from napari_nonlocal.surfaces.search import build_index
 from napari_nonlocal.surfaces.triples import Floats, dots
 
-COARSE = 1.6
+COARSE = 1.5
 """The coarse surface's fitting radius, against the cloud's."""
 OVERLAP = 30
 """How many patches cover a place."""

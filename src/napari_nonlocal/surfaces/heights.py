@@ -169,7 +169,7 @@ def _measure(
             store(system, (pixel, WIDTH), splat(ZERO))
             for kind in range(3):
                 system[pixel, WIDTH + kind] = system[pixel, PIXELS + kind]
-                system[pixel, PIXELS + kind] = ZERO
+                system[pixel, PIXELS + kind] = system[PIXELS + kind, pixel] = ZERO
             system[pixel, pixel] += np.float32(RIDGE)
         solve(system, False)
         for kind in range(3):

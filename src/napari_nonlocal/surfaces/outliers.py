@@ -52,6 +52,10 @@ def _strays(points: Floats, radii: Floats, shape: Survey, count: int) -> np.ndar
     off_the_sheet = offsets > np.maximum(4 * shape.thickness, 0.3 * radii)
     # A sparse part of a sheet is flatter for its radius than a dense one. Clutter is not.
     flat = max(FLAT, np.median(shape.thickness / radii))
-    clutter = (radii > 1.6 * np.median(radii)) & (np.hypot(shape.thickness, offsets) > flat * radii)
+    rough = np.hypot(shape.thickness, offsets) > flat * radii
+    # From far enough, a whole object is a small clump that any quadric passes through.
+    sparseness = radii / np.median(radii)
+    afar = (shape.lean > 0.55) | ((sparseness > 5) & (shape.counts > 5 * count))
+    clutter = (sparseness > 1.6) & (rough | afar)
     in_a_line = shape.breadth < 0.55 - 1.3 / np.sqrt(count)
     return in_a_line | alone | off_the_sheet | clutter

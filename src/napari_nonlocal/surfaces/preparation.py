@@ -64,7 +64,10 @@ def prepare(
 
     distances, neighbours = nearest(shape.feet, shape.feet, 11, workers.part(0.2))
     spacings = np.maximum(np.median(distances[:, -1][neighbours], axis=1), 0.7 * distances[:, -1])
-    radii = reach_of(shape.feet, scale.to_fit, spacings[neighbours].mean(axis=1))
+    # A wider fit should follow the density over a wider area.
+    for _ in range(min(max(scale.to_fit // 16, 1), 12)):
+        spacings = spacings[neighbours].mean(axis=1)
+    radii = reach_of(shape.feet, scale.to_fit, spacings)
     if np.ptp(local, axis=0).max() > WIDEST * np.median(radii):
         raise NoSurface(
             "The points span about a million times their spacing, or more. "

@@ -109,7 +109,9 @@ def _climb(points: Floats, workers: Workers) -> _Ladder:
             broad_radius = broad_radius or float(np.median(radii))
             thickness[count] = float(np.median(shape.thickness))
             roughness[count] = np.median(shape.thickness / radii)
-            if roughness[count] < FLAT:
+            # Once it grows rougher again, the radius has reached another sheet.
+            best = min(roughness.values())
+            if best < FLAT or (best < 1.3 * FLAT and roughness[count] > 1.08 * best):
                 break
         count = round(count * 1.25)
         if count > min(MOST, len(points) / 3):

@@ -50,6 +50,8 @@ class Survey(NamedTuple):
     """Their root mean square distance from the quadric."""
     breadth: Floats
     """From 0 where they lie along a line, to 1 where they spread evenly over a disc."""
+    lean: Floats
+    """How far off their centre the place is, in radii."""
 
 
 def survey(
@@ -65,7 +67,7 @@ def survey(
     The plane starts at right angles to `ups`.
     """
     count = len(places)
-    result = Survey(*np.zeros((2, count, 3), np.float32), *np.zeros((3, count), np.float32))
+    result = Survey(*np.zeros((2, count, 3), np.float32), *np.zeros((4, count), np.float32))
     if ups is not None:
         result.normals[:] = ups
     for_each_place(_survey, index, (slab,), (places, radii.astype(np.float32), *result), workers)
@@ -110,6 +112,7 @@ def _survey(
     counts: Floats,
     thickness: Floats,
     breadth: Floats,
+    lean: Floats,
 ) -> None:
     terms = np.empty((len(near.ids), LANES), np.float32)
     system = np.empty((HEIGHT, LANES), np.float32)
@@ -163,4 +166,4 @@ def _survey(
         normal = unit(moved(moved(up, -along_u, east), -along_v, north))
         put(normals, at, normal)
         put(feet, at, moved(place, (dot(centre, up) + radius * level) * dot(normal, up), normal))
-        counts[at] = 2 * mass
+        counts[at], lean[at] = 2 * mass, np.sqrt(dot(centre, centre)) / radius

@@ -13,7 +13,7 @@ from napari_nonlocal.tree.covariance_tree import CovarianceTree
 
 LEAF = 32
 """The patches in a cell. A window reaches about as many."""
-NOISE = 2.2
+NOISE = 1.6
 """The variance to remove. It is over 1, as uneven points add to it and pilots keep some of it."""
 
 
