@@ -1,7 +1,6 @@
 """How the main denoisers fare with threads, narrower vectors, a cold start and large images."""
 
 import resource
-import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -15,10 +14,6 @@ from napari_nonlocal.samples.images import nuclei
 
 METHODS = ("auto", "nl_bayes", "nl_means")
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt"}
-FIRST_RESULT = (
-    "import numpy, napari_nonlocal as nl;"
-    "nl.denoise(numpy.random.default_rng(0).poisson(9, (512, 512)), method={!r})"
-)
 
 
 def tables(data: Path | None) -> Iterator[str]:
@@ -44,17 +39,12 @@ def processors() -> str:
     for method in METHODS:
         one, two = (np.array(times(method, threads)) for threads in (1, 2))
         narrow = in_new_process(f"import scaling; print(*scaling.times({method!r}, 2))", **AVX2)
-        with tempfile.TemporaryDirectory() as cache:
-            start = partial(in_new_process, FIRST_RESULT.format(method), NUMBA_CACHE_DIR=cache)
-            starts = [f"{seconds(start, 1):.1f} s" for _ in range(2)]
         ratios = (" / ".join(f"{r:.2f}" for r in pair) for pair in (one / two, narrow / two))
-        rows.append([f"`{method}`", *ratios, *starts])
+        rows.append([f"`{method}`", *ratios])
     return table(
-        "Threads, processors and the first call",
-        "Ratios are for a 2048 × 2048 image / a 50 × 128 × 128 stack. The last columns run from "
-        "starting Python to a 512 × 512 result: once after installing, when the kernels compile, "
-        "and from then on.",
-        ["Method", "Speed on 2 threads against 1", "Time with AVX2 only", "First", "Later"],
+        "Threads and processors",
+        "Each pair is for a 2048 × 2048 image / a 50 × 128 × 128 stack.",
+        ["Method", "Speed on 2 threads against 1", "Time with AVX2 against AVX-512"],
         rows,
     )
 

@@ -61,6 +61,14 @@ def test_axes_may_come_in_any_order():
     np.testing.assert_array_equal(result, expected.transpose(3, 1, 0, 2))
 
 
+@pytest.mark.parametrize("preset", ["fast", "balanced", "best"])
+def test_small_frames_taken_together_are_not_mixed(preset):
+    stack = Stack.of(movie((6, 48, 48)).noisy[:, 0], "TYX")
+    plan = Plan.fit(stack, nl.Auto(preset), Workers())
+    alone = plan.apply(stack, Workers(), (slice(3, 4), *whole((48, 48))))
+    np.testing.assert_allclose(plan.apply(stack, Workers())[3:4], alone, atol=0.01)
+
+
 def test_alpha_passes_through():
     image = np.random.default_rng(0).integers(0, 256, (40, 40, 4), np.uint8)
     result = nl.denoise(image)

@@ -9,6 +9,8 @@ import numpy as np
 Box = tuple[slice, ...]
 """Slices with a start and a stop, in the volume's coordinates."""
 
+_LEAST_VOXELS = 2**16
+
 
 def whole(shape: Sequence[int]) -> Box:
     return tuple(slice(0, length) for length in shape)
@@ -67,6 +69,11 @@ def blocks(box: Box, halo: Sequence[int], most_voxels: int) -> list[Box]:
             break
         counts[axis] += 1
     return divided(box, counts)
+
+
+def frames_together(shape: Sequence[int]) -> int:
+    """How many frames make a block worth its overhead in Python, which threads cannot share."""
+    return max(_LEAST_VOXELS // math.prod(shape[1:]), 1)
 
 
 def sample_boxes(shape: Sequence[int], voxels: int, frames: int = 1) -> list[Box]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from napari_nonlocal.core.settings import setting
+from napari_nonlocal.core.tiles import frames_together
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Denoiser, Filter, Scene, time_radius_setting
 from napari_nonlocal.denoising.candidates import Candidates
@@ -43,5 +44,7 @@ class Auto(Denoiser):
             scene.noise,
             depth_ratio(scene.spacing) if scene.shape[1] > 1 else 0,
         )
-        trials = trials_of(scene, frames=2 * self.time_radius + 1)
+        trials = trials_of(
+            scene, frames=max(2 * self.time_radius + 1, frames_together(scene.shape) // 2)
+        )
         return Mixture.fit(candidates, trials, workers)

@@ -23,7 +23,8 @@ class Block:
     values: Values
     """(S, T, Z, Y, X): contiguous and finite, with the mean near 0 and the noise's variance near 1.
 
-    A filter must not change them. T is 1 unless its halo reaches along T, and likewise Z.
+    A filter must not change them. Z is 1 unless its halo reaches along Z, and likewise T, except
+    that a filter with a true attribute `takes_frames` may get several small frames at once.
     """
     origin: tuple[int, ...]
     """(t, z, y, x) of the first voxel in the image, to anchor grids and random streams."""

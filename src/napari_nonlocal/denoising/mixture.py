@@ -36,6 +36,7 @@ class Mixture:
     """(alternative, level). What is left of 1 at each level goes to NL-Bayes."""
     solved: tuple[Block, Values] | None = field(default=None, repr=False)
     """An image small enough to be its own sample, with the result that fitting came by."""
+    takes_frames = True
 
     @classmethod
     def fit(cls, candidates: Candidates, trials: Sequence[Trial], workers: Workers) -> Mixture:

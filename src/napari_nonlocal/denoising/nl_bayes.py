@@ -154,6 +154,7 @@ class BayesFilter:
 
     fine: BayesScale
     coarse: BayesScale | None
+    takes_frames = True
 
     @property
     def halo(self) -> tuple[int, ...]:

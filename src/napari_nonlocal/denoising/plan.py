@@ -11,7 +11,17 @@ from typing import Any
 import numpy as np
 
 from napari_nonlocal.core.stack import COLOURS, Stack, Volume
-from napari_nonlocal.core.tiles import Box, blocks, box_origin, box_shape, grown, whole, within
+from napari_nonlocal.core.tiles import (
+    Box,
+    blocks,
+    box_origin,
+    box_shape,
+    divided,
+    frames_together,
+    grown,
+    whole,
+    within,
+)
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Denoiser, Values
 from napari_nonlocal.denoising.channel import Channel, Units, scene_of
@@ -125,7 +135,7 @@ class Plan:
         tasks = [
             (volume, channel, core, grown(core, channel.halo, volume.shape))
             for volume, channel in zip(volumes, channels, strict=True)
-            for core in blocks(box, channel.halo, _block_values(channel.halo) // colours)
+            for core in _blocks(box, channel, volume)
         ]
 
         def run(task: tuple[Volume, Channel, Box, Box], share: Workers) -> None:
@@ -171,8 +181,12 @@ class Plan:
         return self.given_noise[number * volume.colours :][: volume.colours]
 
 
-def _block_values(halo: Sequence[int]) -> int:
-    return WORKING_VALUES if any(halo[:2]) else _PLANE_VALUES
+def _blocks(box: Box, channel: Channel, volume: Volume) -> list[Box]:
+    together = frames_together(volume.shape)
+    if together > 1 and not channel.halo[0] and getattr(channel.filter, "takes_frames", False):
+        return divided(box, (-(-box_shape(box)[0] // together), 1, 1, 1))
+    values = WORKING_VALUES if any(channel.halo[:2]) else _PLANE_VALUES
+    return blocks(box, channel.halo, values // volume.colours)
 
 
 def _noise_places(stack: Stack) -> dict[int, list[int]]:

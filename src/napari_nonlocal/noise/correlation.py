@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from napari_nonlocal.noise.cosines import SIZE, cosine_basis
+from napari_nonlocal.noise.cosines import SIZE, cosine_basis, typical_power
 from napari_nonlocal.noise.model import WHITE, Table
 
 Floats = NDArray[Any]
@@ -39,7 +39,7 @@ def measure_spectrum(power: Floats, radius: Floats) -> Spectrum:
     """
     flat, following = np.zeros((2, len(radius)))
     count = min(max(int(_FLAT * len(power)), 64), len(power) // 2)
-    typical = np.quantile(power[:: max(len(power) // 256, 1)], 0.3, axis=0) + 1e-20
+    typical = typical_power(power, 0.3) + 1e-20
     weights = np.where((radius > 0) & (radius < FINEST), 1 / (typical * (radius + 0.1)), 0)
     # Squares are ranked by half the frequencies and measured at the others, which is unbiased.
     black = np.indices((SIZE, SIZE)).sum(axis=0).ravel() % 2 == 0

@@ -37,6 +37,12 @@ class Squares:
         return np.hypot.outer(rows, columns).ravel()
 
 
+def typical_power(power: NDArray[Any], share: float) -> NDArray[Any]:
+    """Each frequency's quantile over a few hundred of the squares."""
+    ranked = np.sort(np.ascontiguousarray(power[:: max(len(power) // 256, 1)].T))
+    return ranked[:, int(share * ranked.shape[1])]
+
+
 @cache
 def cosine_basis(length: int) -> NDArray[np.float64]:
     """The orthonormal DCT-II, as (frequency, position)."""
@@ -48,7 +54,7 @@ def transform_squares(crops: Sequence[NDArray[Any]], dark_level: float | None) -
     """Squares from crops of shape (..., Y, X), smaller where the image is."""
     height, width = (min(SIZE, *(crop.shape[axis] for crop in crops)) for axis in (-2, -1))
     area = sum(crop.size for crop in crops)
-    stride = max(math.ceil(math.sqrt(area / _MOST_SQUARES)), 2)
+    stride = max(math.ceil(math.sqrt(area / _MOST_SQUARES)), 2 if area < 48**2 else 4)
 
     def cut(planes: NDArray[Any]) -> NDArray[Any]:
         windows = sliding_window_view(planes, (height, width), axis=(-2, -1))

@@ -19,7 +19,7 @@ from napari_nonlocal.noise.correlation import (
     fit_weak_correlation,
     measure_spectrum,
 )
-from napari_nonlocal.noise.cosines import SIZE, Squares, transform_squares
+from napari_nonlocal.noise.cosines import SIZE, Squares, transform_squares, typical_power
 from napari_nonlocal.noise.model import WHITE, NoiseModel
 from napari_nonlocal.noise.plateaus import find_dark_level
 
@@ -95,7 +95,7 @@ def variance_curve(
     fine = radius >= min(FINEST, 0.65 * radius.max()) if band is None else band
     coarse = (radius > 0) & ~fine
     # The median over frequencies bounds the weight of any that the noise hardly reaches.
-    typical = np.median(power[:: max(len(power) // 256, 1), fine], axis=0)
+    typical = typical_power(power, 0.5)[fine]
     weights = np.zeros(len(radius), np.float32)
     weights[fine] = 1 / np.maximum(typical, np.median(typical) + 1e-12)
     noise = power @ (weights / weights.sum())
