@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 from scipy import ndimage
@@ -13,7 +12,7 @@ from napari_nonlocal.core.settings import setting
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Block, Denoiser, Scene, Values
 from napari_nonlocal.denoising.tuning import least_risk
-from napari_nonlocal.denoising.weights import Candidates, box_places
+from napari_nonlocal.denoising.weights import Candidates
 
 NARROWEST, WIDEST = 0.2, 10.0
 
@@ -68,8 +67,11 @@ class Blur:
         return out
 
     def candidates(self, block: Block, voxel: tuple[int, ...]) -> Candidates:
-        weights = reduce(np.multiply.outer, self._taps()).ravel()
-        return Candidates(box_places(self.halo) + voxel, weights, (1, 1, 1, 1), voxel)
+        # A blur is symmetric, so a pixel's weights are its own blurred image.
+        impulse = np.zeros_like(block.values[:1])
+        impulse[0][voxel] = 1
+        weights = self.apply(Block(impulse, block.origin), Workers())[0]
+        return Candidates(np.argwhere(weights), weights[weights != 0], (1, 1, 1, 1), voxel)
 
     def _taps(self) -> list[np.ndarray]:
         curves = (

@@ -24,7 +24,7 @@ from napari_nonlocal.denoising.nl_means import (
 )
 from napari_nonlocal.denoising.pac_bayes_kernel import Images, Posterior, aggregate, new_room
 from napari_nonlocal.denoising.scales import keep_means
-from napari_nonlocal.denoising.weights import Candidates, box_places
+from napari_nonlocal.denoising.weights import Candidates
 from napari_nonlocal.patches.canvas import Canvas
 from napari_nonlocal.patches.grouping import Group, Grouping, Indices
 from napari_nonlocal.patches.groups import Sums, average, new_sums, patch_matrix
@@ -133,7 +133,8 @@ class AggregateFilter:
         count = aggregate(
             images, layout, reference, streams, self.posterior, group, room, new_sums(canvas)
         )
-        corners = box_places(self.grouping.radius) + corner
+        radius = np.array(self.grouping.radius)
+        corners = np.argwhere(np.ones(2 * radius + 1)) - radius + corner
         corners = corners[((corners >= 0) & (corners <= layout.last)).all(axis=1)]
         weights = np.zeros(len(corners), np.float32)
         chosen = np.searchsorted(corners @ layout.strides, group.members[:count])

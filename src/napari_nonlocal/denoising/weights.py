@@ -1,6 +1,5 @@
 """What the methods that take a weighted mean of patches can tell of one pixel."""
 
-from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -25,8 +24,3 @@ class Candidates(NamedTuple):
 class Inspectable(Protocol):
     def candidates(self, block: Block, voxel: tuple[int, ...]) -> Candidates:
         """For the patch around a (t, z, y, x) of the block."""
-
-
-def box_places(radius: Sequence[int]) -> NDArray[np.intp]:
-    """Every (t, z, y, x) within a radius of 0 along each axis, in C order."""
-    return np.indices([2 * reach + 1 for reach in radius]).reshape(4, -1).T - radius
