@@ -55,7 +55,9 @@ def spatial_order(points: Floats) -> Integers:
     while size > 2:
         used = -(-count // size) * size
         cells = columns[:, :used].reshape(3, -1, size)
-        widest = (np.fmax.reduce(cells, axis=2) - np.fmin.reduce(cells, axis=2)).argmax(axis=0)
+        # NumPy reduces a short last axis slowly.
+        members, along = (cells, 2) if size > 64 else (cells.transpose(2, 0, 1).copy(), 0)
+        widest = (np.fmax.reduce(members, along) - np.fmin.reduce(members, along)).argmax(axis=0)
         halves = np.argsort(cells[widest, np.arange(len(widest))], axis=1)
         moves = (halves + np.arange(0, used, size)[:, None]).ravel()
         order, columns = order[moves], columns.take(moves, axis=1)
@@ -168,7 +170,7 @@ def nearest(
     """
     from scipy.spatial import KDTree
 
-    tree = KDTree(points, balanced_tree=False)
+    tree = KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
     count = min(count, len(points))
     distances = np.empty((len(places), count), np.float32)
     ids = np.empty((len(places), count), np.int32)
