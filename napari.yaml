@@ -4,6 +4,8 @@ categories: [Image Processing]
 contributions:
   commands:
     - {id: napari-nonlocal.denoise, title: Denoise, python_name: "napari_nonlocal.widgets.denoise:DenoisePanel"}
+    - {id: napari-nonlocal.inpaint, title: Inpaint, python_name: "napari_nonlocal.widgets.inpaint:InpaintPanel"}
+    - {id: napari-nonlocal.make_mask, title: Make mask, python_name: "napari_nonlocal.widgets.make_mask:MakeMaskPanel"}
     - {id: napari-nonlocal.surface, title: Reconstruct surface, python_name: "napari_nonlocal.widgets.surface:SurfacePanel"}
     - {id: napari-nonlocal.denoise_points, title: Denoise points, python_name: "napari_nonlocal.widgets.surface:DenoisePointsPanel"}
     - {id: napari-nonlocal.noise_report, title: Noise report, python_name: "napari_nonlocal.widgets.noise_report:NoiseReportPanel"}
@@ -21,6 +23,12 @@ contributions:
     - {id: napari-nonlocal.denoise.tree_prior, title: Denoise with a learned prior, python_name: "napari_nonlocal.widgets.denoise:tree_prior"}
     - {id: napari-nonlocal.denoise.ple, title: Denoise with Piecewise linear estimator, python_name: "napari_nonlocal.widgets.denoise:ple"}
     - {id: napari-nonlocal.denoise.epll, title: Denoise with EPLL, python_name: "napari_nonlocal.widgets.denoise:epll"}
+    - {id: napari-nonlocal.inpaint.exemplar, title: Inpaint with Exemplar, python_name: "napari_nonlocal.widgets.inpaint:exemplar"}
+    - {id: napari-nonlocal.inpaint.variational, title: Inpaint with Variational, python_name: "napari_nonlocal.widgets.inpaint:variational"}
+    - {id: napari-nonlocal.inpaint.nl_bayes, title: Inpaint with NL-Bayes, python_name: "napari_nonlocal.widgets.inpaint:nl_bayes"}
+    - {id: napari-nonlocal.inpaint.tree_prior, title: Inpaint with a learned prior, python_name: "napari_nonlocal.widgets.inpaint:tree_prior"}
+    - {id: napari-nonlocal.inpaint.ple, title: Inpaint with Piecewise linear estimator, python_name: "napari_nonlocal.widgets.inpaint:ple"}
+    - {id: napari-nonlocal.inpaint.epll, title: Inpaint with EPLL, python_name: "napari_nonlocal.widgets.inpaint:epll"}
     - {id: napari-nonlocal.surface.spss, title: Surface with SPSS, python_name: "napari_nonlocal.widgets.surface:spss"}
     - {id: napari-nonlocal.surface.hpss, title: Surface with HPSS, python_name: "napari_nonlocal.widgets.surface:hpss"}
     - {id: napari-nonlocal.surface.apss, title: Surface with APSS, python_name: "napari_nonlocal.widgets.surface:apss"}
@@ -39,14 +47,18 @@ contributions:
     - {id: napari-nonlocal.sample.spots, title: Spots, python_name: "napari_nonlocal.widgets.samples:spots"}
     - {id: napari-nonlocal.sample.nuclei_3d, title: Nuclei in 3D, python_name: "napari_nonlocal.widgets.samples:nuclei_3d"}
     - {id: napari-nonlocal.sample.movie, title: Two-channel movie, python_name: "napari_nonlocal.widgets.samples:movie"}
+    - {id: napari-nonlocal.sample.hole, title: Hole and scratch, python_name: "napari_nonlocal.widgets.damaged_samples:hole"}
+    - {id: napari-nonlocal.sample.sparse_scan, title: Sparse scan, python_name: "napari_nonlocal.widgets.damaged_samples:sparse_scan"}
     - {id: napari-nonlocal.sample.cloud, title: Embossed ball, python_name: "napari_nonlocal.widgets.geometry_files:sample"}
 
   # The Plugins menu keeps this order: the tasks, the tools, then single methods task by task.
   widgets:
     - {command: napari-nonlocal.denoise, display_name: Denoise}
+    - {command: napari-nonlocal.inpaint, display_name: Inpaint}
     - {command: napari-nonlocal.surface, display_name: Reconstruct surface}
     - {command: napari-nonlocal.denoise_points, display_name: Denoise points}
 
+    - {command: napari-nonlocal.make_mask, display_name: Make mask}
     - {command: napari-nonlocal.noise_report, display_name: Noise report}
     - {command: napari-nonlocal.compare, display_name: Compare methods}
     - {command: napari-nonlocal.inspector, display_name: Weights inspector}
@@ -61,6 +73,12 @@ contributions:
     - {command: napari-nonlocal.denoise.tree_prior, display_name: Denoise with a learned prior}
     - {command: napari-nonlocal.denoise.ple, display_name: Denoise with Piecewise linear estimator}
     - {command: napari-nonlocal.denoise.epll, display_name: Denoise with EPLL}
+    - {command: napari-nonlocal.inpaint.exemplar, display_name: Inpaint with Exemplar}
+    - {command: napari-nonlocal.inpaint.variational, display_name: Inpaint with Variational}
+    - {command: napari-nonlocal.inpaint.nl_bayes, display_name: Inpaint with NL-Bayes}
+    - {command: napari-nonlocal.inpaint.tree_prior, display_name: Inpaint with a learned prior}
+    - {command: napari-nonlocal.inpaint.ple, display_name: Inpaint with Piecewise linear estimator}
+    - {command: napari-nonlocal.inpaint.epll, display_name: Inpaint with EPLL}
     - {command: napari-nonlocal.surface.spss, display_name: Surface with SPSS}
     - {command: napari-nonlocal.surface.hpss, display_name: Surface with HPSS}
     - {command: napari-nonlocal.surface.apss, display_name: Surface with APSS}
@@ -73,6 +91,7 @@ contributions:
       - command: napari-nonlocal.open_large_tiff
     napari/layers/filter:
       - command: napari-nonlocal.denoise
+      - command: napari-nonlocal.inpaint
       - command: napari-nonlocal.denoise_points
     napari/layers/measure:
       - command: napari-nonlocal.noise_report
@@ -94,4 +113,6 @@ contributions:
     - {key: spots, display_name: Spots, command: napari-nonlocal.sample.spots}
     - {key: nuclei_3d, display_name: Nuclei in 3D, command: napari-nonlocal.sample.nuclei_3d}
     - {key: movie, display_name: Two-channel movie, command: napari-nonlocal.sample.movie}
+    - {key: hole, display_name: Hole and scratch, command: napari-nonlocal.sample.hole}
+    - {key: sparse_scan, display_name: Sparse scan, command: napari-nonlocal.sample.sparse_scan}
     - {key: cloud, display_name: Embossed ball (points), command: napari-nonlocal.sample.cloud}

@@ -18,6 +18,7 @@ from napari_nonlocal.denoising.tree_bayes import TreeBayes
 from napari_nonlocal.denoising.tree_prior import TreePrior
 from napari_nonlocal.inpainting.api import inpaint
 from napari_nonlocal.inpainting.auto import InpaintAuto
+from napari_nonlocal.inpainting.epll import InpaintEPLL
 from napari_nonlocal.inpainting.exemplar import Exemplar
 from napari_nonlocal.inpainting.hot_pixels import hot_pixel_mask
 from napari_nonlocal.inpainting.masks import (
@@ -28,6 +29,8 @@ from napari_nonlocal.inpainting.masks import (
     value_mask,
 )
 from napari_nonlocal.inpainting.nl_bayes import InpaintNLBayes
+from napari_nonlocal.inpainting.ple import InpaintPLE
+from napari_nonlocal.inpainting.tree_prior import InpaintTreePrior
 from napari_nonlocal.inpainting.variational import Variational
 from napari_nonlocal.io.image import CalibratedImage
 from napari_nonlocal.io.image_files import read_image, write_image
@@ -67,7 +70,10 @@ __all__ = [
     "Exemplar",
     "Gaussian",
     "InpaintAuto",
+    "InpaintEPLL",
     "InpaintNLBayes",
+    "InpaintPLE",
+    "InpaintTreePrior",
     "NLBayes",
     "NLMeans",
     "NoiseModel",

@@ -74,7 +74,7 @@ def time_radius_setting() -> Any:
 
 @dataclass(frozen=True)
 class Inpainter(Method):
-    """The settings of an inpainting method. Each has a `time_radius`."""
+    """The settings of an inpainting method."""
 
     uses_prior: ClassVar[bool] = False
     denoises: ClassVar[bool] = True

@@ -12,7 +12,7 @@ from napari_nonlocal.patches.layout import WIDEST
 
 def patch_size_setting() -> Any:
     help = "The width of a patch in pixels. Larger ones copy larger structures."
-    return setting(7, help, low=3, high=WIDEST)
+    return setting(8, help, low=3, high=WIDEST)
 
 
 def rounds_setting() -> Any:

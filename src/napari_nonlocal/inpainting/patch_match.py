@@ -24,6 +24,8 @@ class Field(NamedTuple):
     """On the canvas: the number of the target that starts there, or -1."""
     is_source: NDArray[np.bool_]
     """On the canvas."""
+    factors: Flat
+    """On the canvas: what the distance to the patch that starts there is multiplied by."""
     matches: Indices
     """(targets, kept)."""
     distances: NDArray[np.float32]
@@ -37,7 +39,7 @@ def measure(image: Flat, trust: Flat, layout: Layout, field: Field, first: int, 
             source = field.matches[number, rank]
             if source >= 0:
                 distance = _distance(image, trust, layout, field.targets[number], source)
-                field.distances[number, rank] = distance
+                field.distances[number, rank] = distance * field.factors[source]
 
 
 @step
@@ -85,7 +87,7 @@ def _offer(
         return
     if source == matches[number, 0]:
         return
-    distance = _distance(image, trust, layout, target, source)
+    distance = _distance(image, trust, layout, target, source) * field.factors[source]
     worst = 0
     for rank in range(1, matches.shape[1]):
         if matches[number, rank] == source:

@@ -137,7 +137,9 @@ def _sites_within(
             core = around(_scaled(box, sides), (0,) * 4)
             if overlap(core, region):
                 # Enough to choose from, and no more than some times the hole.
-                reach = np.clip(np.multiply(box_shape(core), 0.5), 32, 128 if not deep else 32)
+                reach = np.clip(
+                    np.multiply(box_shape(core), 0.5), *((32, 32) if deep else (64, 128))
+                )
                 context = around(core, (*margin[:2], *reach[2:].astype(int).tolist()))
                 yield Site(core, context, bounds, Bricks(labels[found] == label, box, sides), True)
     for cell in cells:
@@ -158,9 +160,9 @@ def _holes(mask: Volume, bounds: Box, area: Box) -> tuple[np.ndarray, Box, tuple
     sides = tuple(np.where(long, _BRICK, 1).tolist())
     limit, needed = _in_bricks(bounds, sides), _in_bricks(area, sides)
     ends, clearance = [side.stop for side in limit], _RIM + 3
-    cube = np.where(long, 3, 1)
+    cube, reach = np.where(long, 3, 1), clearance
     while True:
-        scanned = overlap(grown(needed, (clearance,) * 4, ends), limit) or limit
+        scanned = overlap(grown(needed, (reach,) * 4, ends), limit) or limit
         full = missing_in(mask, overlap(_scaled(scanned, sides), bounds) or bounds)
         for axis in np.flatnonzero(long).tolist():
             full = _all_in_runs(full, axis, sides[axis])
@@ -176,12 +178,11 @@ def _holes(mask: Volume, bounds: Box, area: Box) -> tuple[np.ndarray, Box, tuple
             return None
         labels = np.where(np.isin(labels, kept), np.searchsorted(kept, labels), 0)
         reached = _moved(_tight(labels > 0), box_origin(scanned))
-        if overlap(reached, needed) == reached:
+        # Near the grid's edge, what lies beyond it could change the labels.
+        safe = overlap(grown(reached, (clearance,) * 4, ends), limit) or limit
+        if overlap(safe, scanned) == safe:
             return labels, scanned, sides
-        needed = tuple(
-            slice(min(a.start, b.start), max(a.stop, b.stop))
-            for a, b in zip(needed, reached, strict=True)
-        )
+        reach *= 3
 
 
 def _all_in_runs(values: Mask, axis: int, length: int) -> Mask:

@@ -1,7 +1,7 @@
 """Filling a gap with patches from around it, coarse to fine (Wexler et al. 2007).
 
-Patches carry the local strength of the gradient beside their colours, which tells fine textures
-apart at scales where they look alike (Newson et al. 2014).
+In a hole, patches carry the local strength of the gradient beside their colours, which tells
+fine textures apart at scales where they look alike (Newson et al. 2014).
 """
 
 from __future__ import annotations
@@ -21,12 +21,12 @@ from napari_nonlocal.patches.layout import layout_on, shrunk
 
 _BATCH = 2**15
 _LEAST_SOURCES = 64
-_TEXTURE_IN_HOLES, _TEXTURE_IN_GAPS = 3.0, 1.0
-# The weight in a distance of a pixel that is only a guess.
-_TRUST = 0.2
+_TEXTURE = 8.0
+# The weight in a distance of a pixel that is only a guess. In a hole most patches have no others.
+_TRUST_IN_GAPS, _TRUST_IN_HOLES = 0.1, 0.3
+_BOLDNESS = 0.75
 _DECAY = 1.3
 _SEAM_WIDTH = 3.0
-_SHARP = 1.0
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,15 @@ class Synthesis:
         pyramid = [(gap.missing, gap.wanted & gap.missing)]
         while _needs_coarser(*pyramid[-1], patch):
             pyramid.append((halved(pyramid[-1][0]), halved(pyramid[-1][1])))
-        weight = _TEXTURE_IN_HOLES if gap.is_hole else _TEXTURE_IN_GAPS
-        images = [np.concatenate([gap.values, weight * _texture(gap, len(pyramid), workers)])]
+        images = [gap.values]
+        if gap.is_hole:
+            images = [np.concatenate([gap.values, _TEXTURE * _texture(gap, len(pyramid), workers)])]
         for missing, _ in pyramid[:-1]:
             images.append(halved_known(images[-1], np.zeros_like(missing))[0])
         costs = 0.35 ** np.arange(len(pyramid))
         random, coarser = gap.random(), None
         for scale in range(len(pyramid) - 1, -1, -1):
-            level = _Level(self, images.pop(), *pyramid.pop(), patch, random)
+            level = _Level(self, images.pop(), *pyramid.pop(), patch, gap, random)
             if not level.start(coarser):
                 workers.advance()
                 return gap.values.copy()
@@ -84,6 +85,7 @@ class _Level:
         missing: Mask,
         wanted: Mask,
         patch: Sequence[int],
+        gap: Gap,
         random: np.random.Generator,
     ) -> None:
         self.settings, self.random = settings, random
@@ -104,11 +106,15 @@ class _Level:
         numbers[targets] = np.arange(len(targets))
         matches = np.full((len(targets), settings.kept), -1, np.intp)
         is_source = flat(shares <= most)[: len(numbers)] > 0
-        self.field = Field(targets, numbers, is_source, matches, np.full(matches.shape, FAR))
+        factors = flat(
+            _favour_contrast(values[: len(gap.values)], patch) if gap.is_hole else np.ones(1)
+        )
+        distances = np.full(matches.shape, FAR)
+        self.field = Field(targets, numbers, is_source, factors, matches, distances)
+        trust = _TRUST_IN_HOLES if gap.is_hole else _TRUST_IN_GAPS
         self.known = flat(~missing, len(values))
-        self.trust = flat(np.where(missing, _TRUST, 1), len(values))
+        self.trust = flat(np.where(missing, trust, 1), len(values))
         self.wanted = np.flatnonzero(flat(wanted, len(values)))
-        self.totals = flat(patch_shares(~missing, patch))[targets] * (1 - _TRUST) + _TRUST
         # What is known spreads inwards, if patches nearer the rim count for more.
         centres = targets + np.dot(self.layout.strides, np.array(patch) // 2)
         depth = flat(ndimage.distance_transform_cdt(missing))[centres]
@@ -144,16 +150,13 @@ class _Level:
 
     def vote(self, ballot: Callable[..., None], workers: Workers) -> Values:
         """Update the wanted pixels, and give the votes for all pixels: NaN where none fell."""
-        distances = self.field.distances / self.totals[:, None]
+        distances = self.field.distances
         best = distances[:, :1]
-        found = best[best < FAR]
-        typical = (np.quantile(found, 0.75) if len(found) else 0) + 1e-6
         with np.errstate(over="ignore"):
             # Relative to the best match, so one temperature suits faint and strong textures.
-            heat = self.settings.temperature * (best + 1e-3 * typical) + 1e-20
+            heat = self.settings.temperature * best + 1e-20
             weights = np.exp(-np.abs(distances - best) / heat) * (self.field.matches >= 0)
             weights *= self.confidence[:, None] / weights.sum(axis=1, keepdims=True)
-            weights *= np.exp(-np.minimum(_SHARP * best / typical, 20))
         sums, totals = self.canvas.zeros(), self.canvas.zeros()
         arrays = self.image, self.known, self.layout, self.field, weights.astype(np.float32)
         for first, last in self._batches(workers):
@@ -180,6 +183,14 @@ def _shares(missing: Mask, patch: Sequence[int]) -> Values:
     )
     shares[fits] = patch_shares(missing, patch)[fits]
     return shares
+
+
+def _favour_contrast(values: Values, patch: Sequence[int]) -> Values:
+    """A factor on the distance to each patch. A flat one is near to all, so holes would fade."""
+    grey, origin = values.mean(axis=0), [-(side // 2) for side in patch]
+    mean, square = (ndimage.uniform_filter(v, patch, origin=origin) for v in (grey, grey**2))
+    variances = np.maximum(square - mean**2, 0)
+    return (variances + variances.mean() + 1e-6) ** -_BOLDNESS
 
 
 def _whole_patches(missing: Mask, patch: Sequence[int]) -> int:
