@@ -12,15 +12,14 @@ from napari_nonlocal.surfaces.results import Surface, measure_parts
 from napari_nonlocal.surfaces.rims import close_holes, trim
 from napari_nonlocal.surfaces.search import spread_sample
 
-LOCAL_CELLS, DISPLACED_CELLS = 3.7, 4.5
-"""Cells to a fitting radius. A displacement adds detail that a local fit cannot hold."""
+CELLS_IN_RADIUS = 4.5
 FEWEST_CELLS = 3000
 """On the whole surface, so that flat facets lose under 0.2% of a round shape's volume."""
 
 
 def mesh(cloud: Cloud, model: Model, method: SurfaceMethod, workers: Workers) -> Surface:
     """The model's surface, in the caller's coordinates."""
-    index, cell = cloud.index, _cell_size(cloud, model) / method.resolution
+    index, cell = cloud.index, _cell_size(cloud) / method.resolution
     # A fit to few points may pass further than a cell from all of them.
     sample = cloud.feet[spread_sample(len(cloud.feet), 2000)]
     vertices, faces = extract(
@@ -54,9 +53,10 @@ def mesh(cloud: Cloud, model: Model, method: SurfaceMethod, workers: Workers) ->
     return Surface(vertices[used] * cloud.unit + cloud.origin, faces, support[used])
 
 
-def _cell_size(cloud: Cloud, model: Model) -> float:
+def _cell_size(cloud: Cloud) -> float:
     """Fine enough for the denser parts, with a count that follows the number of points."""
     area, count = (cloud.spacing(cloud.index.radii) ** 2).sum(dtype=float), len(cloud.feet)
-    cells = LOCAL_CELLS if model.displacement is None else DISPLACED_CELLS
-    wanted = min(np.quantile(cloud.index.radii, 0.3) / cells, np.sqrt(area / FEWEST_CELLS))
+    wanted = min(
+        np.quantile(cloud.index.radii, 0.3) / CELLS_IN_RADIUS, np.sqrt(area / FEWEST_CELLS)
+    )
     return float(max(wanted, np.sqrt(area / (count + 200_000))))
