@@ -10,10 +10,10 @@ from measuring import (
     SIGMA,
     images,
     opencv_nl_means,
+    per_megapixel,
     psnr,
     recorded_pairs,
     rescaled_pairs,
-    seconds,
     table,
     with_white_noise,
 )
@@ -62,7 +62,7 @@ def microscopy(data: Path | None) -> str:
     rows = []
     for name, denoise in (denoisers | {"scikit-image NL-means": scikit_image}).items():
         scores = [np.mean([psnr(denoise(y), x) for y, x in pairs]) for pairs in sets.values()]
-        times = [_per_megapixel(denoise, image) for image in (frame, volume.noisy)]
+        times = [per_megapixel(denoise, image) for image in (frame, volume.noisy)]
         rows.append([name, *(f"{value:.2f}" for value in scores + times)])
     blurs = [np.mean([_best_blur(*pair) for pair in pairs]) for pairs in sets.values()]
     rows.append(
@@ -97,20 +97,14 @@ def photographs(data: Path | None) -> str:
             f"{np.mean([psnr(denoise(y), x) for y, x in pairs]):.2f}" if pairs else ""
             for pairs in (grey, colour if name in OURS else [])
         ]
-        rows.append([name, *scores, f"{_per_megapixel(denoise, grey[-1][0]):.3g}"])
+        rows.append([name, *scores, f"{per_megapixel(denoise, grey[-1][0]):.3g}"])
     return table(
         "Denoising photographs",
         f"PSNR in dB under white noise of deviation {SIGMA}, which is given, and seconds "
-        "a megapixel "
-        "on a grey 512 × 512 image.",
+        "a megapixel on a grey 512 × 512 image.",
         ["Method", "Grey", "Colour", "Time"],
         rows,
     )
-
-
-def _per_megapixel(denoise: object, image: np.ndarray) -> float:
-    once = seconds(partial(denoise, image), 1)
-    return min(once, seconds(partial(denoise, image), 5) if once < 1.5 else once) / image.size * 1e6
 
 
 def _best_blur(noisy: np.ndarray, truth: np.ndarray) -> float:

@@ -7,11 +7,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tifffile
 import zarr
+from measuring import seconds, table
 
 import napari_nonlocal as nl
 
@@ -36,13 +38,13 @@ def memory_table() -> str:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "in.zarr")
             gigabytes = _write_store(source, (slices, 2048, 2048)) / 1e9
-            seconds, peak = _run(source, "-o", Path(folder, "out.zarr"), "-m", "gaussian", cap=CAP)
-        rows.append(f"| {gigabytes:.2f} GB | {peak / 1e6:.0f} MB | {seconds:.0f} s |")
-    return _table(
+            took, peak = _run(source, "-o", Path(folder, "out.zarr"), "-m", "gaussian", cap=CAP)
+        rows.append([f"{gigabytes:.2f} GB", f"{peak / 1e6:.0f} MB", f"{took:.0f} s"])
+    return table(
         "Data larger than memory",
         "A float32 stack goes from OME-Zarr to OME-Zarr by `gaussian`, under a "
         f"{CAP / 1e9:g} GB cap on the process's data (`RLIMIT_DATA`).",
-        "| Input | Peak resident memory | Time |",
+        ["Input", "Peak resident memory", "Time"],
         rows,
     )
 
@@ -61,12 +63,12 @@ def disk_table(cases: Iterable[tuple[str, tuple[int, ...]]] = DISK_CASES) -> str
                 opened = nl.read_image(source, lazy=True)
                 shares.append(in_memory / _seconds(nl.run_recipe, nl.Recipe(), opened, output))
         size = " × ".join(map(str, shape))
-        rows.append(f"| {axes}, {size} | {in_memory:.1f} s | {shares[0]:.0%} | {shares[1]:.0%} |")
-    return _table(
+        rows.append([f"{axes}, {size}", f"{in_memory:.1f} s", *(f"{each:.0%}" for each in shares)])
+    return table(
         "Disk to disk",
         "The default method, block by block from a lazy file, as a share of its speed in memory. "
         "OME-Zarr includes the pyramid.",
-        "| Image | In memory | OME-Zarr | TIFF |",
+        ["Image", "In memory", "OME-Zarr", "TIFF"],
         rows,
     )
 
@@ -82,12 +84,12 @@ def batch_table(count: int = 200) -> str:
         start_up, _ = _run(Path(folder, "in/0.tif"), "-o", Path(folder, "one.tif"))
         batch, _ = _run(Path(folder, "in"), "-o", Path(folder, "out"))
     ratio = (batch - start_up) / in_memory
-    return _table(
+    return table(
         "A batch of small files",
         f"{count} TIFF files of 256 × 256 by the command line, with the default method. "
         "The start-up is the command's time for one file.",
-        "| Sum in memory | Start-up | Batch | Batch less start-up, over the sum |",
-        [f"| {in_memory:.1f} s | {start_up:.1f} s | {batch:.1f} s | {ratio:.2f} |"],
+        ["Sum in memory", "Start-up", "Batch", "Batch less start-up, over the sum"],
+        [[*(f"{each:.1f} s" for each in (in_memory, start_up, batch)), f"{ratio:.2f}"]],
     )
 
 
@@ -127,11 +129,4 @@ def _run(*arguments: object, cap: int = resource.RLIM_INFINITY) -> tuple[float, 
 
 
 def _seconds(function: Callable[..., object], *arguments: object, **keywords: object) -> float:
-    start = time.perf_counter()
-    function(*arguments, **keywords)
-    return time.perf_counter() - start
-
-
-def _table(heading: str, method: str, header: str, rows: list[str]) -> str:
-    rule = "| --- " * (header.count("|") - 1) + "|"
-    return "\n".join([f"## {heading}", "", method, "", header, rule, *rows, ""])
+    return seconds(partial(function, *arguments, **keywords), 1)

@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import imageio.v3 as iio
@@ -16,7 +18,7 @@ SIGMA = 25
 def table(title: str, method: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     body = "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
-    return f"## {title}\n\n{method}\n\n{body}"
+    return f"## {title}\n\n{textwrap.fill(method, 100)}\n\n{body}"
 
 
 def seconds(call: Callable[[], object], repeats: int = 3) -> float:
@@ -29,11 +31,23 @@ def seconds(call: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
+def per_megapixel(call: Callable[[np.ndarray], object], image: np.ndarray) -> float:
+    """Seconds. Quick calls are repeated, as the first may compile."""
+    times = [seconds(partial(call, image), 1)]
+    times.append(seconds(partial(call, image), 5 if times[0] < 1.5 else 1))
+    return min(times) / image.size * 1e6
+
+
 def in_new_process(script: str, **environment: str) -> list[float]:
     """The numbers that a script prints. It can import the benchmarks."""
     settings = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | environment
     output = subprocess.check_output([sys.executable, "-c", script], env=settings, text=True)
     return [float(word) for word in output.split()]
+
+
+def peak_memory() -> int:
+    """This process's, in bytes. Linux only: `getrusage` would count its parent's too."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
 
 
 def images(folder: Path) -> list[np.ndarray]:

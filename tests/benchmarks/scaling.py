@@ -1,13 +1,12 @@
 """How the main denoisers fare with threads, narrower vectors, a cold start and large images."""
 
-import resource
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measuring import in_new_process, seconds, table
+from measuring import in_new_process, peak_memory, seconds, table
 
 import napari_nonlocal as nl
 from napari_nonlocal.samples.images import nuclei
@@ -53,12 +52,12 @@ def time_and_memory(method: str, shape: tuple[int, ...]) -> tuple[float, float]:
     """Seconds a megapixel, and the peak megabytes beyond input and output. Linux only."""
     image, axes = tiled_sample(*shape)
     nl.denoise(image[..., :40, :40][:8], method=method, axes=axes)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    before = peak_memory()
     start, repeats = time.perf_counter(), 5 if image.size < 1e6 else 1
     for _ in range(repeats):
         nl.denoise(image, method=method, axes=axes)
     elapsed = (time.perf_counter() - start) / repeats
-    growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before
+    growth = peak_memory() - before
     return elapsed / image.size * 1e6, max(growth - 4 * image.size, 0) / 1e6
 
 

@@ -1,16 +1,13 @@
 """Error, time and memory of the surface methods. It needs pymeshlab and point-cloud-utils."""
 
-import multiprocessing
-import resource
-import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import trimesh
+from measuring import in_new_process, peak_memory, table
 
 import napari_nonlocal as nl
 from napari_nonlocal.samples.clouds import Mesh, embossed_ball, scatter, star
@@ -45,43 +42,36 @@ def accuracy_table(data: Path | None) -> str:
             times.append(time.perf_counter() - start)
             errors.append(_error(mesh, truth))
         errors.append(_error(method(scatter(truths[-1], 50_000, 2.5, 0.05)), truths[-1]))
-        figures = " | ".join(f"{error:.2f}" for error in errors)
-        rows.append(f"| {name} | {figures} | {np.mean(times):.1f} s |")
-    columns = ["Method", *shapes, "The last, with 5% outliers", "Time"]
-    return "\n".join(
-        [
-            "## Surfaces\n",
-            "Each shape has a diagonal of 1000, and gives 50,000 points with noise of 2.5 and no "
-            "normals. The error is the root mean square distance from mesh to truth and back.\n",
-            f"| {' | '.join(columns)} |",
-            "| --- " * len(columns) + "|",
-            *rows,
-        ]
+        rows.append([name, *(f"{error:.2f}" for error in errors), f"{np.mean(times):.1f} s"])
+    return table(
+        "Surfaces",
+        "Each shape has a diagonal of 1000, and gives 50,000 points with noise of 2.5 and no "
+        "normals. The error is the root mean square distance from mesh to truth and back.",
+        ["Method", *shapes, "The last, with 5% outliers", "Time"],
+        rows,
     )
 
 
 def size_table() -> str:
-    lines = [
-        "## Large clouds\n",
-        "The default method on the embossed ball of radius 100 with 5% of outliers, each in a new "
-        "process. Points that are dense for their noise are merged, which makes them quicker.\n",
-        "| Points | Noise | Vertices | Time | Peak memory |",
-        "| --- | --- | --- | --- | --- |",
-    ]
+    rows = []
     for count, noise in ((100_000, 0.03), (1_000_000, 0.03), (1_000_000, 0.7)):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            lines.append(process.submit(_size_row, count, noise).result())
-    return "\n".join(lines)
+        script = f"import surfaces; print(*surfaces.measured({count}, {noise}))"
+        vertices, took, peak = in_new_process(script)
+        cells = f"{vertices:,.0f}", f"{took:.1f} s", f"{peak / 1e9:.2f} GB"
+        rows.append([f"{count:,}", noise, *cells])
+    return table(
+        "Large clouds",
+        "The default method on the embossed ball of radius 100 with 5% of outliers, each in a new "
+        "process. Points that are dense for their noise are merged, which makes them quicker.",
+        ["Points", "Noise", "Vertices", "Time", "Peak memory"],
+        rows,
+    )
 
 
-def _size_row(count: int, noise: float) -> str:
+def measured(count: int, noise: float) -> tuple[int, float, int]:
     _ours("auto", scatter(star(), 2000, 1))
     points, start = scatter(embossed_ball(), count, noise, 0.05), time.perf_counter()
-    vertices, _ = _ours("auto", points)
-    seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
-    return f"| {count:,} | {noise} | {len(vertices):,} | {seconds:.1f} s | {gigabytes:.2f} GB |"
+    return len(_ours("auto", points)[0]), time.perf_counter() - start, peak_memory()
 
 
 def _ours(method: str, points: np.ndarray) -> Mesh:

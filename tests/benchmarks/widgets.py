@@ -6,28 +6,23 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import napari_nonlocal as nl
+from measuring import table
+
 from napari_nonlocal.samples import images
 
 
 def tables(data: Path | None) -> Iterator[str]:
     rows = [_row(shape) for shape in ((2048, 2048), (32, 256, 256))]
-    yield "\n".join(
-        [
-            "## The Denoise widget",
-            "",
-            "Default settings on simulated nuclei, with compiled kernels and without drawing. A "
-            "preview's time runs from the change to its first picture, as the median of three.",
-            "",
-            "| Image | Preview after a pan | After a new strength | Cancel | Forecast | Run "
-            "| `denoise` |",
-            "| --- | --- | --- | --- | --- | --- | --- |",
-            *rows,
-        ]
+    yield table(
+        "The Denoise widget",
+        "Default settings on simulated nuclei, with compiled kernels and without drawing. A "
+        "preview's time runs from the change to its first picture, as the median of three.",
+        ["Image", "Preview after a pan", "After a new strength", "Cancel", "Forecast", "Run"],
+        rows,
     )
 
 
-def _row(shape: tuple[int, ...]) -> str:
+def _row(shape: tuple[int, ...]) -> list[str]:
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     from napari.components import ViewerModel
     from qtpy.QtCore import QEventLoop, QTimer
@@ -57,13 +52,12 @@ def _row(shape: tuple[int, ...]) -> str:
         panel.strength.value += 0.05
 
     sample, viewer = images.nuclei(shape), ViewerModel()
-    layer = viewer.add_image(sample.noisy, axis_labels=tuple(sample.axes), scale=sample.spacing)
+    viewer.add_image(sample.noisy, axis_labels=tuple(sample.axes), scale=sample.spacing)
     panel, camera = DenoisePanel(viewer), viewer.scene.camera
     preview = panel.preview
     seconds(lambda: None, lambda: panel.forecast.seconds)
     forecast = panel.forecast.seconds
     run = seconds(panel.run, lambda: not panel.runner.busy)
-    function = seconds(lambda: nl.denoise(layer), lambda: True)
     seconds(panel.run, lambda: panel.runner.fraction > 0.2)
     cancel = seconds(panel.cancel, lambda: not panel.runner.busy)
     previewed(preview.box.native.click)
@@ -71,5 +65,5 @@ def _row(shape: tuple[int, ...]) -> str:
     answers = [statistics.median(previewed(each) for _ in range(3)) for each in (pan, strengthen)]
     panel.forecast.follow(None)
     seconds(preview.switch_off, lambda: not preview.busy and not panel.forecast.runner.busy)
-    times = " | ".join(f"{each:.2f} s" for each in (*answers, cancel, forecast, run, function))
-    return f"| {' × '.join(map(str, shape))} | {times} |"
+    times = (f"{each:.2f} s" for each in (*answers, cancel, forecast, run))
+    return [" × ".join(map(str, shape)), *times]
