@@ -21,7 +21,7 @@ def noise(*shape, seed=0):
     return np.random.default_rng(seed).normal(size=shape)
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS.methods if name != "gaussian"])
+@every_method
 def test_spots_keep_their_flux_and_height(method):
     shape = (420, 420)
     sample, centres = spots(shape, photons=200, background=20), spot_centres(shape)
@@ -31,7 +31,9 @@ def test_spots_keep_their_flux_and_height(method):
     for centre in centres:
         distance = np.minimum(distance, np.hypot(*(np.indices(shape).T - centre).T))
     background = 100 + 2 * 20
-    for region, tolerance in ((distance <= 5, 0.03), (distance <= 0.6, 0.1)):
+    # A filter that looks at single pixels has its least error only with flatter peaks.
+    height = 0.2 if method in ("gaussian", "bilateral") else 0.1
+    for region, tolerance in ((distance <= 5, 0.03), (distance <= 0.6, height)):
         ratio = (result[region] - background).sum() / (sample.truth[region] - background).sum()
         assert ratio == pytest.approx(1, abs=tolerance)
     assert result[distance > 7].mean() - 100 == pytest.approx(40, rel=0.01)

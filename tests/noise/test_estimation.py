@@ -38,6 +38,20 @@ def test_correlated_noise(scene):
     assert "Neighbouring" in model.describe()
 
 
+@pytest.mark.parametrize("contrast", [0, 2.5])
+def test_faint_structure_everywhere_is_not_taken_for_coarse_noise(contrast):
+    random = np.random.default_rng(1)
+    layers = (ndimage.gaussian_filter(random.normal(size=(512, 512)), w) for w in (3, 6, 12))
+    scene, grain = (
+        sum(contrast * layer / layer.std() for layer in layers),
+        noise((512, 512), 10, 0.7),
+    )
+    model = nl.estimate_noise(scene + grain)
+    assert model.deviation**2 * np.mean(model.spectrum(32)[:2, :2]) == pytest.approx(
+        100 * 4 * np.pi * 0.7**2, rel=0.25
+    )
+
+
 def test_correlation_along_a_scan_line():
     model = nl.estimate_noise(nuclei().truth + noise((512, 512), 10, (0, 0.45)))
     assert model.neighbour_correlation == pytest.approx((0, 0.17), abs=0.04)

@@ -20,6 +20,8 @@ _MOST_EXCESS = 2.0
 _FLAT, _NEXT = 0.12, 0.4
 _MOST_GROWTH = 1.15
 _LEAST_CORRELATION = 0.03
+# The factor on the power when the lowest frequency is halved: at most for noise, and for specimens.
+_NOISE_RISE, _STRUCTURE_RISE = 1.25, 4.5
 
 
 class Spectrum(NamedTuple):
@@ -89,19 +91,37 @@ def fit_weak_correlation(spectrum: Spectrum, radius: Floats) -> tuple[float, Tab
     return float(variance), _as_table(table) if near.any() else WHITE
 
 
+def structure_share(binned_power: Floats, radius: Floats) -> float:
+    """The part of the lowest frequencies' power that is structure, from a 2 × 2 binned image's.
+
+    A specimen may leave no square flat. But its power goes on rising towards zero frequency, where
+    that of filtered noise levels off.
+    """
+    lower, upper = (binned_power[_ring(radius, number)].mean() for number in (1, 2))
+    rise = lower / max(upper, 1e-30)
+    return float(np.clip((rise - _NOISE_RISE) / (_STRUCTURE_RISE - _NOISE_RISE), 0, 1))
+
+
 def fit_strong_correlation(
-    spectrum: Spectrum, radius: Floats, shoulder: float
+    spectrum: Spectrum, radius: Floats, shoulder: float, structure: float
 ) -> tuple[float, Table]:
     """The variance and the whole table. Inside the shoulder, the noise follows a Gaussian bell."""
     power = spectrum.power.copy()
     power[0] = (power[1] + power[SIZE]) / 2
+    falling = (_RING / np.maximum(radius, 1 / SIZE)) ** np.log2(_STRUCTURE_RISE)
+    cleared = power - structure * power[_ring(radius, 1)].mean() * falling
     edge = (radius >= shoulder) & (radius < shoulder + 0.3)
     terms = np.column_stack([np.ones(SIZE**2), np.indices((SIZE, SIZE)).reshape(2, -1).T ** 2])
     bell = np.exp(terms @ np.linalg.lstsq(terms[edge], np.log(power[edge] + 1e-20))[0])
+    power = np.where(radius < shoulder, np.clip(bell, cleared, power), power)
     allowance = _MOST_EXCESS if spectrum.pure_from <= shoulder else 1
     power = np.where(radius < shoulder, np.minimum(power, bell * allowance), power)
     table = _fit_lags(power)
     return (float(table[0, 0]), _as_table(table / table[0, 0])) if table[0, 0] > 0 else (0, WHITE)
+
+
+def _ring(radius: Floats, number: int) -> NDArray[np.bool_]:
+    return np.round(radius / _RING) == number
 
 
 @cache

@@ -18,6 +18,7 @@ from napari_nonlocal.noise.correlation import (
     fit_strong_correlation,
     fit_weak_correlation,
     measure_spectrum,
+    structure_share,
 )
 from napari_nonlocal.noise.cosines import SIZE, Squares, transform_squares, typical_power
 from napari_nonlocal.noise.model import WHITE, NoiseModel
@@ -34,13 +35,15 @@ def fit_noise(crops: Sequence[NDArray[Any]]) -> tuple[NoiseModel, ...]:
     dark_levels = [find_dark_level(planes) for planes in colours]
     squares = list(map(transform_squares, colours, dark_levels))
     models = tuple(
-        _fit_colour(each, counts_photons=level is not None)
-        for each, level in zip(squares, dark_levels, strict=True)
+        _fit_colour(each, planes, counts_photons=level is not None)
+        for each, planes, level in zip(squares, colours, dark_levels, strict=True)
     )
     return models if len(models) == 1 else _with_colour_correlation(models, squares)
 
 
-def _fit_colour(squares: Squares, counts_photons: bool) -> NoiseModel:
+def _fit_colour(
+    squares: Squares, crops: Sequence[NDArray[Any]], counts_photons: bool
+) -> NoiseModel:
     if not len(squares.means) or squares.radius.max() == 0:
         return NoiseModel()
     level, radius = float(squares.means.mean()), squares.radius
@@ -58,17 +61,33 @@ def _fit_colour(squares: Squares, counts_photons: bool) -> NoiseModel:
             # Such noise is faint at the finest scales, and shows best where it is strong.
             shape, power = _fit_intensity(squares, radius >= max(shoulder, _COARSE))
             spectrum = measure_spectrum(power, radius)
-            # Structure grows faster with brightness than noise does.
-            darkest = np.argsort(squares.means, kind="stable")[: max(len(power) // 4, 512)]
             coarse = radius < _COARSE
-            spectrum.power[coarse] = measure_spectrum(power[darkest], radius).power[coarse]
-            variance, correlation = fit_strong_correlation(spectrum, radius, shoulder)
+            spectrum.power[coarse] = _darkest_spectrum(squares, power)[coarse]
+            structure = _coarse_structure(crops)
+            variance, correlation = fit_strong_correlation(spectrum, radius, shoulder, structure)
     model = replace(shape, correlation=correlation).amplified(np.sqrt(variance))
     model = model.rescaled(-level / squares.unit, 1 / squares.unit)
     # What rounding a noiseless image leaves is not worth removing.
     if not counts_photons and model.deviation < 0.34 * squares.quantum:
         return NoiseModel(level=level)
     return model
+
+
+def _darkest_spectrum(squares: Squares, power: Floats) -> Floats:
+    """Structure grows faster with brightness than noise does."""
+    darkest = np.argsort(squares.means, kind="stable")[: max(len(power) // 4, 512)]
+    return measure_spectrum(power[darkest], squares.radius).power
+
+
+def _coarse_structure(crops: Sequence[NDArray[Any]]) -> float:
+    if min(min(crop.shape[-2:]) for crop in crops) < 2 * SIZE:
+        return 0.0
+    with np.errstate(invalid="ignore", over="ignore"):
+        rows = (np.add(crop[..., :-1:2, :], crop[..., 1::2, :], dtype=float) for crop in crops)
+        binned = transform_squares([each[..., :-1:2] + each[..., 1::2] for each in rows], None)
+    if len(binned.means) < 64:
+        return 0.0
+    return structure_share(_darkest_spectrum(binned, binned.coefficients**2), binned.radius)
 
 
 def _fit_intensity(squares: Squares, band: NDArray[np.bool_]) -> tuple[NoiseModel, Floats]:
