@@ -18,10 +18,11 @@ from tqdm import tqdm
 
 from napari_nonlocal.cli.inputs import Input
 from napari_nonlocal.core.cores import claim_cores, usable_cores
+from napari_nonlocal.core.whole_files import remove_drafts
 from napari_nonlocal.core.workers import Cancelled, Progress
 from napari_nonlocal.io.cluster import connect
-from napari_nonlocal.io.records import finished_at
-from napari_nonlocal.io.storage import files_in, remove_drafts
+from napari_nonlocal.io.fingerprints import files_in
+from napari_nonlocal.io.records import files_of_output, finished_at
 
 # In a batch on a cluster, a smaller file goes to one worker, and a larger is spread over all.
 _SPREAD_BYTES = 2**28
@@ -99,7 +100,7 @@ def run_batch(
             if isinstance(error, OSError) and error.errno in _NO_ROOM:
                 report("The disk is full. Make room, then run this again to resume.")
                 return outcomes
-    remove_drafts(job.output for job in jobs)
+    remove_drafts(file for job in jobs for file in files_of_output(job.output))
     return outcomes
 
 

@@ -11,10 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from napari_nonlocal.core.whole_files import UNFINISHED
 from napari_nonlocal.io.image_files import count_images, files_of_set
 from napari_nonlocal.io.ome_zarr import images_in, is_zarr
 from napari_nonlocal.io.records import made_from
-from napari_nonlocal.io.storage import UNFINISHED
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ import click
 from napari_nonlocal.cli import options
 from napari_nonlocal.cli.batch import FAILED, explain, progress_bar, report
 from napari_nonlocal.cli.inputs import Input, each_image, find_inputs
+from napari_nonlocal.core.whole_files import appearing_whole
 from napari_nonlocal.io.image import CalibratedImage
 from napari_nonlocal.io.image_files import IMAGE_SUFFIXES, read_image
 from napari_nonlocal.io.priors import PATTERNS, learn_prior
-from napari_nonlocal.io.storage import appearing_whole, check_apart, check_free
+from napari_nonlocal.io.storage import check_apart, check_free
 from napari_nonlocal.noise.estimation import estimate_noise
 
 

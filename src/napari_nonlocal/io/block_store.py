@@ -23,9 +23,9 @@ from zarr.storage import LocalStore
 from napari_nonlocal.core.boxed import BoxedArray
 from napari_nonlocal.core.lazy import PLANE_BLOCK, VOLUME_BLOCK, LazyResult, as_dask, block_shape
 from napari_nonlocal.core.tiles import Box, grown
+from napari_nonlocal.core.whole_files import UNFINISHED, appearing_whole
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.io.cluster import run_on_cluster
-from napari_nonlocal.io.storage import UNFINISHED, appearing_whole
 
 Index = tuple[int, ...]
 # The side of the tiles within a block, which are what a viewer reads.

@@ -15,7 +15,7 @@ def connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise ValueError(
-            'A cluster needs dask.distributed: pip install "napari-nonlocal[cluster]"'
+            'A cluster needs dask.distributed. In your clone, run: pip install ".[cluster]"'
         ) from None
     return Client(address, set_as_default=False)
 

@@ -18,20 +18,14 @@ import numpy as np
 
 from napari_nonlocal.core.lazy import LazyResult
 from napari_nonlocal.core.tiles import whole
+from napari_nonlocal.core.whole_files import UNFINISHED, appearing_whole, remove_drafts
 from napari_nonlocal.core.workers import Progress, Workers, start_workers
 from napari_nonlocal.io import ome_zarr, plain_files
+from napari_nonlocal.io.fingerprints import digest
 from napari_nonlocal.io.image import CalibratedImage
 from napari_nonlocal.io.records import TIFF_SUFFIXES, recorded_beside
 from napari_nonlocal.io.sources import files_behind
-from napari_nonlocal.io.storage import (
-    UNFINISHED,
-    appearing_whole,
-    check_apart,
-    check_free,
-    digest,
-    move_into_place,
-    remove_drafts,
-)
+from napari_nonlocal.io.storage import check_apart, check_free, move_into_place
 
 IMAGE_SUFFIXES = (*TIFF_SUFFIXES, ".png", ".npy", ".zarr")
 LAZY_BYTES = 2**28

@@ -13,13 +13,14 @@ import numpy as np
 from napari_nonlocal.core.boxed import BoxedArray
 from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.workers import Progress, start_workers
+from napari_nonlocal.io.fingerprints import digest, fingerprint
 from napari_nonlocal.io.image import CalibratedImage
 from napari_nonlocal.io.image_files import check_writable, read_image, write_image
 from napari_nonlocal.io.recipe_masks import Mask, mask_for
 from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.io.records import made_from
-from napari_nonlocal.io.sources import as_image, files_behind, fingerprint
-from napari_nonlocal.io.storage import check_apart, digest
+from napari_nonlocal.io.sources import as_image, files_behind
+from napari_nonlocal.io.storage import check_apart
 from napari_nonlocal.io.tasks import TASKS
 
 _FITTING_SHARE = 0.05

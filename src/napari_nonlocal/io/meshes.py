@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from napari_nonlocal.io.storage import appearing_whole
+from napari_nonlocal.core.whole_files import appearing_whole
 from napari_nonlocal.surfaces.mesher import compact
 from napari_nonlocal.surfaces.results import Surface, measure_parts
 from napari_nonlocal.surfaces.triples import Integers

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from napari_nonlocal.core.whole_files import UNFINISHED
 from napari_nonlocal.core.workers import Progress
+from napari_nonlocal.io.fingerprints import digest, fingerprint
 from napari_nonlocal.io.meshes import write_surface
 from napari_nonlocal.io.points import PointCloud, denoised_features, read_points, write_points
 from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.io.records import made_from, recorded_beside, time_series
-from napari_nonlocal.io.sources import fingerprint
-from napari_nonlocal.io.storage import UNFINISHED, check_apart, check_free, digest
+from napari_nonlocal.io.storage import check_apart, check_free
 from napari_nonlocal.io.tasks import TASKS
 from napari_nonlocal.surfaces.results import Surface
 

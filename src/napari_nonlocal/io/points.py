@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from napari_nonlocal.core.whole_files import appearing_whole
 from napari_nonlocal.io.image import _METRES, unit_name
 from napari_nonlocal.io.meshes import load_ply, reading
-from napari_nonlocal.io.storage import appearing_whole
 from napari_nonlocal.io.tables import Coordinate, coordinates, numbers_in, read_table
 from napari_nonlocal.surfaces.inputs import FEWEST_POINTS
 from napari_nonlocal.surfaces.results import DenoisedPoints

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from napari_nonlocal.core.boxed import BoxedArray
 from napari_nonlocal.core.lazy import converted
 from napari_nonlocal.core.tiles import Box, box_shape, divided, within
+from napari_nonlocal.core.whole_files import flush
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.io.block_store import BlockStore
 from napari_nonlocal.io.image import CalibratedImage
 from napari_nonlocal.io.ome_zarr import axis_names, describe, stored_order
-from napari_nonlocal.io.storage import flush
 
 _COARSEST_SIDE = 256
 # Each value is the mean of up to eight, which have to be in memory.

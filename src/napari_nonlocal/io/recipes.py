@@ -15,9 +15,9 @@ import numpy as np
 
 from napari_nonlocal.core.axes import checked_axes
 from napari_nonlocal.core.settings import Method, Setting, settings_of
+from napari_nonlocal.core.whole_files import appearing_whole
 from napari_nonlocal.io.recipe_masks import checked_mask, mask_code
 from napari_nonlocal.io.records import recipe_text
-from napari_nonlocal.io.storage import appearing_whole
 from napari_nonlocal.io.tasks import TASKS
 from napari_nonlocal.noise.model import NoiseModel
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from napari_nonlocal.core.whole_files import appearing_whole
 from napari_nonlocal.io import ome_zarr
 from napari_nonlocal.io.meshes import MESH_SUFFIXES
-from napari_nonlocal.io.storage import RECORD_SUFFIX, appearing_whole
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8")
 _MADE_FROM = "# made from "
@@ -49,9 +49,14 @@ def time_series(path: Path) -> list[Path]:
     return [each for each in found if _TIMES.fullmatch(each.stem.removeprefix(path.stem))]
 
 
+def files_of_output(path: Path) -> tuple[Path, Path]:
+    """An output, and the record that some formats need beside it."""
+    return path, _beside(path)
+
+
 def finished_at(path: Path) -> list[int]:
     """Changes whenever an output is written again."""
-    return [each.stat().st_mtime_ns for each in (path, _beside(path)) if each.exists()]
+    return [each.stat().st_mtime_ns for each in files_of_output(path) if each.exists()]
 
 
 @contextmanager
@@ -68,7 +73,7 @@ def recorded_beside(path: Path, recipe: str | None, made_from: str | None) -> It
 
 
 def _beside(path: Path) -> Path:
-    return path.with_name(path.name + RECORD_SUFFIX)
+    return path.with_name(f"{path.name}.recipe.toml")
 
 
 def _record(path: Path) -> dict[str, str]:

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from napari_nonlocal.core.boxed import Transposed, finest_level, without_repeats
+from napari_nonlocal.core.boxed import Transposed, finest_level
 from napari_nonlocal.core.lazy import LazyResult
 from napari_nonlocal.core.stack import Stack, is_layer
 from napari_nonlocal.io.image import CalibratedImage
-from napari_nonlocal.io.storage import digest, stamp
 
 
 def as_image(source: Any, axes: str | None) -> CalibratedImage:
@@ -45,12 +44,3 @@ def files_behind(data: Any) -> list[Path]:
         return [Path(root, data.path)] if Path(root).exists() else []
     path = getattr(data, "path", None)
     return [path] if isinstance(path, Path) else []
-
-
-def fingerprint(data: Any) -> str:
-    """Changes with an array's values or its files, and is the same in the next session."""
-    from dask.base import tokenize
-
-    if isinstance(data, Path) and not data.exists():
-        raise FileNotFoundError(f"{data} does not exist.")
-    return digest(tokenize(without_repeats(data)), *map(stamp, files_behind(data)))

@@ -1,32 +1,9 @@
-"""Files that appear only when they are whole, and fingerprints of files."""
+"""Where an output may go: never over an input, and over nothing else unasked."""
 
-import hashlib
-import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
-
-UNFINISHED = ".partial"
-RECORD_SUFFIX = ".recipe.toml"
-
-
-def digest(*parts: object) -> str:
-    """A short hash of the parts' text."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def files_in(path: Path) -> list[Path]:
-    """A file, or the files in a folder at any depth."""
-    return [
-        file for file in (sorted(path.rglob("*")) if path.is_dir() else [path]) if file.is_file()
-    ]
-
-
-def stamp(path: Path) -> str:
-    """Changes when a file changes, or any file in a folder, but not when it is moved."""
-    return digest(*((each.st_size, each.st_mtime_ns) for each in map(Path.stat, files_in(path))))
 
 
 def check_apart(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
@@ -57,41 +34,13 @@ def check_free(path: Path, overwrite: bool) -> None:
         raise FileExistsError(f"{path} exists. Choose another name, or ask to overwrite it.")
 
 
-def flush(path: Path) -> None:
-    """Wait until a file is on the disk, so that a power cut cannot leave it named but empty."""
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
-
-
 def move_into_place(finished: Path, path: Path) -> None:
-    """Give a finished file or folder its name. What had the name goes only once that is done."""
-    if finished.is_dir() and path.exists():
-        old = path.with_name(f".{path.name}.replaced-{uuid.uuid4().hex[:8]}")
+    """Give a finished folder its name. What had the name goes only once that is done."""
+    old = path.with_name(f".{path.name}.replaced-{uuid.uuid4().hex[:8]}")
+    if path.exists():
         path.rename(old)
-        finished.rename(path)
-        shutil.rmtree(old) if old.is_dir() else old.unlink()
+    finished.rename(path)
+    if old.is_dir() and not old.is_symlink():
+        shutil.rmtree(old)
     else:
-        finished.replace(path)
-
-
-def remove_drafts(paths: Iterable[Path]) -> None:
-    """Delete the hidden files that killed processes left on their way to these paths."""
-    wanted = set(paths)
-    for folder in {path.parent for path in wanted}:
-        for draft in folder.glob(f".*.????????{UNFINISHED}"):
-            name = Path(draft.stem).stem[1:].removesuffix(RECORD_SUFFIX)
-            if folder / name in wanted:
-                draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def appearing_whole(path: Path, folder: Path | None = None) -> Iterator[Path]:
-    """A hidden file, in `folder` or beside `path`, that becomes `path` once it is written."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = (folder or path.parent) / f".{path.name}.{uuid.uuid4().hex[:8]}{UNFINISHED}"
-    try:
-        yield draft
-        flush(draft)
-        move_into_place(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+        old.unlink(missing_ok=True)

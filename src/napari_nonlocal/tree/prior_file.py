@@ -1,8 +1,6 @@
 """The file of a prior: an .npz archive of plain arrays, checked before any kernel sees them."""
 
 import math
-import os
-import tempfile
 import zipfile
 import zlib
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_nonlocal.core.whole_files import appearing_whole
 from napari_nonlocal.patches.layout import WIDEST
 
 FORMAT = "napari-nonlocal prior"
@@ -38,14 +37,8 @@ def write_fields(path: Path, fields: dict[str, Any]) -> None:
         except ValueError:
             message = f"{path} exists, and is no prior that could be replaced. Choose another name."
             raise ValueError(message) from None
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-        draft = Path(folder, "prior")
-        with draft.open("wb") as file:
-            np.savez(file, format=FORMAT, version=VERSION, **fields)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+    with appearing_whole(path) as draft, draft.open("wb") as file:
+        np.savez(file, format=FORMAT, version=VERSION, **fields)
 
 
 def read_fields(path: Path) -> dict[str, Any]:
