@@ -33,7 +33,8 @@ from napari_nonlocal.inpainting.ple import InpaintPLE
 from napari_nonlocal.inpainting.tree_prior import InpaintTreePrior
 from napari_nonlocal.inpainting.variational import Variational
 from napari_nonlocal.io.image import CalibratedImage
-from napari_nonlocal.io.image_files import read_image, write_image
+from napari_nonlocal.io.image_files import read_image
+from napari_nonlocal.io.image_writing import write_image
 from napari_nonlocal.io.meshes import write_surface
 from napari_nonlocal.io.points import PointCloud, read_points, write_points
 from napari_nonlocal.io.priors import learn_prior

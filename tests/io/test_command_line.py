@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -79,7 +80,9 @@ def test_each_position_and_well_gets_an_output(noisy):
     }
 
 
-def test_an_image_spread_over_files_is_done_once(noisy):
+@pytest.fixture
+def spread(noisy):
+    """A movie whose two frames are the files t0.ome.tif and t1.ome.tif."""
     planes = "".join(
         f'<TiffData FirstT="{t}"><UUID FileName="t{t}.ome.tif">urn:uuid:{t}</UUID></TiffData>'
         for t in range(2)
@@ -91,9 +94,38 @@ def test_an_image_spread_over_files_is_done_once(noisy):
             "</Pixels></Image></OME>"
         )
         tifffile.imwrite(f"t{t}.ome.tif", noisy(20, 20), description=xml, metadata=None)
+
+
+@pytest.mark.usefixtures("spread")
+def test_an_image_spread_over_files_is_done_once():
     assert command(f"denoise t*.tif -o out {QUICK}").exit_code == 0
     assert list(files("out")) == ["t0.ome.tif"]
     assert nl.read_image("out/t0.ome.tif").axes == "TYX"
+
+
+@pytest.mark.usefixtures("spread")
+def test_every_file_of_a_set_is_an_input():
+    before = files(".")
+    result = command(f"denoise t0.ome.tif -o t1.ome.tif {QUICK} --overwrite")
+    assert "over the input" in result.stderr
+    assert files(".") == before
+    recipe, image = nl.Recipe(method="nl_means"), nl.read_image("t0.ome.tif", lazy=True)
+    nl.run_recipe(recipe, image, "out.tif")
+    os.utime("t1.ome.tif", (0, 0))
+    with pytest.raises(FileExistsError):
+        nl.run_recipe(recipe, image, "out.tif")
+
+
+@pytest.mark.parametrize("inputs", ["run [2]", "run [2]/*", "run [2]/**", "run*/**/*"])
+def test_a_search_finds_each_image_once_whatever_its_name(noisy, inputs):
+    for name in ("a.partial.tif", "old.tif/b.tif", "c.zarr"):
+        nl.write_image(f"run [2]/{name}", nl.CalibratedImage(noisy(20, 20), "YX"))
+    assert "Of 3: 3 written" in command(f"denoise '{inputs}' -o out {QUICK}").stderr
+
+
+def test_a_folder_of_results_is_the_input_of_the_next_step():
+    command(f"denoise raw -o work/first {QUICK}")
+    assert "Of 3: 3 written" in command(f"denoise work/first -o work {QUICK}").stderr
 
 
 def test_a_corrupt_file_is_reported_and_only_it_is_done_again():
@@ -167,6 +199,7 @@ def test_the_recipe_of_an_output_repeats_it():
         ("denoise nowhere -o out", "nowhere matches no file"),
         ("denoise raw -o one.tif", "3 inputs"),
         ("denoise raw/other.TIF -o out.jpg", "out.jpg is no folder"),
+        ("denoise raw/other.TIF -o a.tif --format npy", "does not end in .npy"),
         ("denoise raw -o out --patch-size 3", "no setting of auto"),
         (f"denoise raw -o out {QUICK} --patch-size 4", "patch_size must be"),
         ("denoise raw -o out --axes AB", "axes must be"),
@@ -210,6 +243,12 @@ def test_a_prior_is_learned_past_a_corrupt_file():
     assert result.exit_code == 1
     assert nl.load_prior("cells.npz").spacing[1:] == (2, 2)
     assert command("learn raw -o cells.npz").exit_code == 2
+
+
+def test_slices_are_learned_from_as_planes_on_request(noisy):
+    nl.write_image("stack.tif", nl.CalibratedImage(noisy(6, 40, 40), "ZYX"))
+    command("learn stack.tif -o planes.npz --axes QYX --patterns 2 --patches 2000")
+    assert nl.load_prior("planes.npz").patch_shape[0] == 1
 
 
 def test_help_has_every_setting():

@@ -10,7 +10,8 @@ import yaozarrs
 import zarr
 
 from napari_nonlocal.io.image import CalibratedImage
-from napari_nonlocal.io.image_files import read_image, write_image
+from napari_nonlocal.io.image_files import read_image
+from napari_nonlocal.io.image_writing import write_image
 
 NAMES = ("DAPI", 'GFP <"µ"> & co')
 
@@ -42,7 +43,7 @@ def assert_same(image, original):
 
 
 @pytest.mark.parametrize("ending", [".tif", ".OME.TIFF", ".ome.zarr"])
-@pytest.mark.parametrize("axes", ["YX", "TZCYX", "CZYX", "ZYXS", "YXC", "QCYX", "QQYX"])
+@pytest.mark.parametrize("axes", ["YX", "SYX", "TZCYX", "CZYX", "ZYXS", "YXC", "QCYX", "QQYX"])
 def test_an_image_reads_back_with_its_calibration(tmp_path, axes, ending):
     original = calibrated(axes, np.float32)
     write_image(tmp_path / f"a{ending}", original)
@@ -118,6 +119,49 @@ def test_appended_planes_are_one_stack_and_positions_are_not(tmp_path):
     with pytest.raises(ValueError, match="holds 2 images"):
         read_image(tmp_path / "wells.ome.tif")
     assert read_image(tmp_path / "wells.ome.tif", series=1).scale == {"X": 0.2}
+
+
+def test_a_plain_stack_keeps_its_pixel_size_for_other_programs(tmp_path):
+    write_image(tmp_path / "a.tif", calibrated("QYX"))
+    with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
+        dots_a_micron = tiff.pages.first.get_resolution("micrometer")
+    assert dots_a_micron == pytest.approx((1 / 0.12, 1 / 0.11))
+
+
+def test_a_pixel_of_an_angstrom_in_metres(tmp_path):
+    image = CalibratedImage(pixels((9, 9)), "YX", dict.fromkeys("YX", 1e-10), {"Y": "m", "X": "m"})
+    write_image(tmp_path / "a.tif", image)
+    assert read_image(tmp_path / "a.tif").spacing == (1e-10, 1e-10)
+
+
+def test_a_single_channel_keeps_its_colours_and_name(tmp_path):
+    green = np.outer([0, 256, 0], np.arange(256)).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", pixels((9, 9), np.uint8), imagej=True, colormap=green)
+    changes = {"data": pixels((9, 9), np.float32), "channel_names": ("GFP",)}
+    write_image(tmp_path / "b.tif", replace(read_image(tmp_path / "a.tif"), **changes))
+    assert read_image(tmp_path / "b.tif").channel_names == ("GFP",)
+    with tifffile.TiffFile(tmp_path / "b.tif") as tiff:
+        np.testing.assert_array_equal(tiff.pages.first.colormap, green)
+
+
+def test_micro_managers_positions_are_images_with_their_calibration(tmp_path, monkeypatch):
+    with tifffile.TiffWriter(tmp_path / "a_MMStack.ome.tif") as tiff:
+        for _ in range(2):
+            metadata = {"axes": "CYX", "PhysicalSizeX": 0.2, "Channel": {"Name": NAMES}}
+            tiff.write(pixels((2, 9, 9)), metadata=metadata)
+    with tifffile.TiffFile(tmp_path / "a_MMStack.ome.tif") as tiff:
+        index = [(n % 2, 0, 0, n // 2, page.offset) for n, page in enumerate(tiff.pages)]
+    summary = {"MicroManagerVersion": "2.0", "Frames": 1, "Channels": 2, "Positions": 2}
+    header = {"MajorVersion": 0, "Summary": summary, "IndexMap": np.array(index)}
+    monkeypatch.setattr(tifffile.TiffFile, "micromanager_metadata", header)
+    image = read_image(tmp_path / "a_MMStack.ome.tif", series=1)
+    assert (image.axes, image.scale, image.channel_names) == ("CYX", {"X": 0.2}, NAMES)
+
+
+def test_dots_a_centimetre_under_a_note_in_microns(tmp_path):
+    options = {"description": "ImageJ=1.51\nunit=um\n", "metadata": None, "resolutionunit": 3}
+    tifffile.imwrite(tmp_path / "a.tif", pixels((9, 9)), resolution=(5e4, 5e4), **options)
+    assert read_image(tmp_path / "a.tif").spacing == pytest.approx((0.2, 0.2))
 
 
 def test_ome_zarr_0_4(tmp_path):

@@ -41,6 +41,13 @@ def test_a_recipe_as_windows_users_type_it(tmp_path):
     assert nl.Recipe.load(tmp_path / "r.toml") == RECIPE
 
 
+def test_auto_leaves_a_key_to_each_file():
+    assert (
+        nl.Recipe.parse('format = 1\naxes = "auto"\nspacing = "auto"\nnoise = "Auto"')
+        == nl.Recipe()
+    )
+
+
 def test_a_prior_moves_with_its_recipe(tmp_path):
     nl.Recipe(prior=tmp_path / "old/priors/a.npz").save(tmp_path / "old/r.toml")
     (tmp_path / "old").rename(tmp_path / "new")
@@ -52,6 +59,9 @@ def test_a_prior_moves_with_its_recipe(tmp_path):
     [
         ("format = 1", "format = 2", "format 2"),
         ("format = 1", "", "format = 1"),
+        ("format = 1", 'format = "1"', "not format = '1'"),
+        ("patch_size", "strength", "Move its line above [settings]"),
+        ("seed = 0", r'prior = "C:\Users"', "single quotes"),
         ("strength", "strenght", "'strenght' is no key. Did you mean 'strength'"),
         ("1.5", "-1", "strength must be"),
         ("1.5", "1,5", "line 7"),

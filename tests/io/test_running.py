@@ -8,7 +8,7 @@ import zarr
 from napari.layers import Image
 
 import napari_nonlocal as nl
-from napari_nonlocal.io import block_store, image_files
+from napari_nonlocal.io import block_store, image_writing
 
 RECIPE = nl.Recipe(method="nl_means")
 
@@ -37,7 +37,7 @@ def written(monkeypatch):
 
     monkeypatch.setattr(block_store.BlockStore, "_put", counting)
     monkeypatch.setattr(block_store, "PLANE_BLOCK", 1)
-    monkeypatch.setattr(image_files, "SMALL_VALUES", 1)
+    monkeypatch.setattr(image_writing, "SMALL_VALUES", 1)
     return blocks
 
 
@@ -153,6 +153,13 @@ def test_a_recipe_adapts_to_the_files_axes(tmp_path, noisy, wanted, found, used,
     image = nl.CalibratedImage(noisy(*[2] * (len(found) - 2), 20, 20), found, scale)
     output = nl.run_recipe(replace(RECIPE, axes=wanted), image, tmp_path / "a.tif")
     assert (nl.Recipe.load(output).axes, nl.read_image(output).axes) == (used, saved)
+
+
+def test_a_recipe_for_planes_runs_on_a_store_with_five_axes(tmp_path, noisy):
+    recipe, plane = replace(RECIPE, axes="YX", spacing=(2, 1)), noisy(30, 30)
+    image = nl.CalibratedImage(plane[None, None, None].astype(np.longlong), "TCZYX")
+    saved = nl.read_image(nl.run_recipe(recipe, image, tmp_path / "a.zarr", keep_type=True))
+    np.testing.assert_array_equal(saved.data[0, 0, 0], np.rint(nl.run_recipe(recipe, plane)))
 
 
 def test_a_recipe_for_stacks_never_mixes_frames(movie):

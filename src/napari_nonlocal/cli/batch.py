@@ -85,6 +85,8 @@ def run_batch(
     outcomes: Counter[str] = Counter()
     with ExitStack() as cleanup:
         client = cleanup.enter_context(connect(scheduler)) if scheduler else None
+        if client and not client.nthreads() and not quiet:
+            report(f"{scheduler} has no workers yet. The work starts when one joins.")
         tracker = _Tracker(jobs, cleanup.enter_context(progress_bar(quiet)))
         futures = _start(jobs, client, threads, tracker, cleanup)
         cleanup.callback(tracker.stop, futures)

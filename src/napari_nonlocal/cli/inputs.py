@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import itertools
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from napari_nonlocal.core.whole_files import UNFINISHED
-from napari_nonlocal.io.image_files import count_images, files_of_set
+from napari_nonlocal.io.image_files import companions_of, count_images
 from napari_nonlocal.io.ome_zarr import images_in, is_zarr
 from napari_nonlocal.io.records import made_from
 
@@ -39,14 +38,9 @@ def find_inputs(
         if path.is_file() or is_zarr(path):
             found, root = list(_images_of(path)), path.parent
         else:
-            if path.is_dir():
-                matches, root = [path], path
-            else:
-                names = glob.glob(os.path.expanduser(argument), recursive=True)  # noqa: PTH111, PTH207
-                matches = sorted(map(_absolute, names))
-                root = _absolute(Path(*itertools.takewhile(_is_literal, Path(argument).parts)))
+            root, matches = _matches(path)
             searched = (each for match in matches for each in _search(match, suffixes))
-            found = [each for each in searched if not _is_earlier_result(each, output)]
+            found = [each for each in searched if not _is_earlier_result(each, root, output)]
         if not found:
             problem = f"holds no {', '.join(suffixes)} file" if path.exists() else "matches no file"
             raise ValueError(f"{argument} {problem}.")
@@ -58,15 +52,16 @@ def find_inputs(
 
 def each_image(inputs: Sequence[Input]) -> list[Input]:
     """One input for each image, where a file holds several or several files hold one."""
-    images, covered = [], set()
+    images: list[Input] = []
+    covered: set[Path] = set()
     for each in inputs:
-        if each.path in covered:
+        if each.path.resolve() in covered:
             continue
         count = 1
         # A damaged file is reported when its turn comes.
         with suppress(ValueError, OSError):
             count = count_images(each.path)
-            covered |= files_of_set(each.path)
+            covered.update(companions_of(each.path))
         series = range(count) if count > 1 else [None]
         images += [Input(each.path, each.name, number) for number in series]
     return images
@@ -104,8 +99,13 @@ def _absolute(path: str | Path) -> Path:
     return expanded.resolve() if ".." in expanded.parts else expanded
 
 
-def _is_literal(part: str) -> bool:
-    return not set(part) & set("*?[")
+def _matches(pattern: Path) -> tuple[Path, list[Path]]:
+    """The folder that a glob starts from, whose name may hold brackets, and what it matches."""
+    root = next(each for each in (pattern, *pattern.parents) if each.is_dir())
+    names = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+    matches = {root / name for name in names}
+    # `**` reaches into stores too, whose levels would pass for images.
+    return root, sorted(match for match in matches if matches.isdisjoint(match.parents))
 
 
 def _images_of(path: Path) -> list[Path]:
@@ -115,18 +115,21 @@ def _images_of(path: Path) -> list[Path]:
 
 
 def _search(path: Path, suffixes: Sequence[str]) -> Iterator[Path]:
-    if UNFINISHED in path.suffixes:
+    if path.suffix == UNFINISHED:
         return
     if is_zarr(path):
         yield from _images_of(path) if ".zarr" in suffixes else ()
-    elif path.suffix.lower() in suffixes:
-        yield path
-    elif path.is_dir():
+    elif path.is_dir() and path.suffix.lower() != ".zarr":
         for entry in sorted(path.iterdir()):
             loops = entry.is_symlink() and path.resolve().is_relative_to(entry.resolve())
             if not (entry.name.startswith(".") or loops):
                 yield from _search(entry, suffixes)
+    elif path.suffix.lower() in suffixes:
+        yield path
 
 
-def _is_earlier_result(path: Path, output: Path | None) -> bool:
-    return bool(output and path.resolve().is_relative_to(output.resolve()) and made_from(path))
+def _is_earlier_result(path: Path, root: Path, output: Path | None) -> bool:
+    """Only where a search from `root` runs into `output`. A folder of results can be an input."""
+    if output is None or not output.resolve().is_relative_to(root.resolve()):
+        return False
+    return path.resolve().is_relative_to(output.resolve()) and bool(made_from(path))

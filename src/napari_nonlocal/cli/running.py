@@ -51,21 +51,7 @@ def run_on_files(
     sources = each_image(files) if task.lazily else files
     if ending and Path(f"a.{ending}").suffix not in task.outputs:
         raise ValueError(f"The task {recipe.task} writes {', '.join(task.outputs)}, not {ending}.")
-    if output.suffix.lower() in task.outputs:
-        if len(sources) > 1:
-            raise ValueError(f"There are {len(sources)} inputs. Give a folder as --output.")
-        outputs = [output]
-    else:
-        if output.is_file() or (
-            re.fullmatch(r"\.[a-zA-Z]\w\w?", output.suffix) and not output.exists()
-        ):
-            raise ValueError(
-                f"{output.name} is no folder, and does not end in {', '.join(task.outputs)}."
-            )
-        endings = [
-            f".{ending}" if ending else _own_ending(each, task, keep_type) for each in sources
-        ]
-        outputs = outputs_in(output, sources, endings)
+    outputs = _outputs(output, sources, task, ending, keep_type)
     check_apart(outputs, [recipe.prior, *masks, *(each.path for each in files)])
     work = partial(_run_one, recipe, axes, keep_type=keep_type, overwrite=overwrite)
     jobs = [Job(source, path, work) for source, path in zip(sources, outputs, strict=True)]
@@ -75,6 +61,27 @@ def run_on_files(
         click.echo(f"Of {len(jobs)}: {counts}.", err=True)
     if outcomes[FAILED]:
         raise SystemExit(1)
+
+
+def _outputs(
+    output: Path, sources: Sequence[Input], task: Task, ending: str | None, keep_type: bool
+) -> list[Path]:
+    """`output` itself if it ends as a result does, and otherwise a path in it for each source."""
+    if output.suffix.lower() in task.outputs:
+        if len(sources) > 1:
+            raise ValueError(f"There are {len(sources)} inputs. Give a folder as --output.")
+        if ending and not output.name.lower().endswith(f".{ending}"):
+            raise ValueError(f"{output.name} does not end in .{ending}. Leave out --format.")
+        return [output]
+    if output.is_file() or (
+        re.fullmatch(r"\.[a-zA-Z]{2,4}", output.suffix) and not output.exists()
+    ):
+        raise ValueError(
+            f"{output.name} is no folder, and does not end in {', '.join(task.outputs)}. "
+            "Choose one of those endings, or make the folder first."
+        )
+    endings = [f".{ending}" if ending else _own_ending(each, task, keep_type) for each in sources]
+    return outputs_in(output, sources, endings)
 
 
 def _mask_files(recipe: Recipe) -> set[Path]:

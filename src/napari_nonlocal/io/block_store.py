@@ -60,7 +60,7 @@ class BlockStore(BoxedArray):
             zarr.create_array(
                 _DurableStore(self.path),
                 shape=self._stored(self.shape),
-                dtype=self.dtype,
+                dtype=self.dtype.name,
                 chunks=self._stored(tile),
                 shards=self._stored(self.block),
                 compressors=BloscCodec(cname="lz4", clevel=3, shuffle="shuffle"),

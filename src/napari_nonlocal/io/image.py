@@ -10,7 +10,7 @@ from typing import Any
 
 from napari_nonlocal.core.axes import checked_axes
 
-_METRES = {
+METRES = {
     "picometer": 1e-12,
     "angstrom": 1e-10,
     "nanometer": 1e-9,
@@ -54,6 +54,10 @@ def unit_name(spelling: Any) -> str | None:
     return _SPELLINGS.get(text.lower(), text)
 
 
+def spatial_axes(axes: str) -> list[str]:
+    return [role for role in axes if role in "ZYX"]
+
+
 @dataclass(frozen=True)
 class CalibratedImage:
     """An image with its axes, calibration and channel names.
@@ -77,6 +81,8 @@ class CalibratedImage:
         A fingerprint of all that the recipe was run on, by which a finished job is known.
     path
         The file that it was read from.
+    companions
+        The other files of its set, if it is an OME-TIFF that is spread over several.
     extras
         By format, further metadata such as colours and wavelengths. It is written back when the
         image is saved in the format that it came from.
@@ -92,6 +98,7 @@ class CalibratedImage:
     recipe: str | None = None
     made_from: str | None = None
     path: Path | None = None
+    companions: tuple[Path, ...] = ()
     extras: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -115,14 +122,20 @@ class CalibratedImage:
     @property
     def spacing(self) -> tuple[float, ...] | None:
         """The voxel's size along the spatial axes in the unit of X, or None if one is unknown."""
-        spatial = [role for role in self.axes if role in "ZYX"]
-        metres = {role: _METRES.get(self.units.get(role) or "") for role in spatial}
+        spatial = spatial_axes(self.axes)
+        metres = {role: METRES.get(self.units.get(role) or "") for role in spatial}
         if (
             any(role not in self.scale for role in spatial)
             or len(set(map(bool, metres.values()))) > 1
         ):
             return None
         return tuple(self.scale[r] * ((metres[r] or 1) / (metres["X"] or 1)) for r in spatial)
+
+    def spacing_for(self, axes: str) -> tuple[float, ...] | None:
+        """`spacing` for a filter that takes the image to have these axes."""
+        image = self.with_axes(axes)
+        sizes = dict(zip(spatial_axes(image.axes), image.spacing or (), strict=False))
+        return tuple(sizes[role] for role in axes.upper() if role in sizes) or None
 
     def with_axes(self, axes: str | None) -> CalibratedImage:
         """The same image with other roles for its axes. `Q` leaves an axis the role that it has."""

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from napari_nonlocal.core.boxed import BoxedArray
+from napari_nonlocal.core.axes import voxel_size
+from napari_nonlocal.core.boxed import BoxedArray, is_lazy
 from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.io.fingerprints import digest, fingerprint
-from napari_nonlocal.io.image import CalibratedImage
-from napari_nonlocal.io.image_files import check_writable, read_image, write_image
+from napari_nonlocal.io.image import CalibratedImage, spatial_axes
+from napari_nonlocal.io.image_files import read_image
+from napari_nonlocal.io.image_writing import check_writable, write_image
 from napari_nonlocal.io.recipe_masks import Mask, mask_for
 from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.io.records import made_from
@@ -49,6 +51,7 @@ def run_on_image(
         raise ValueError("The recipe names no mask. Give one: --mask, or mask= in Python.")
     if output is not None:
         inputs = [image.data, *(options[name] for name in ("mask", "prior") if name in options)]
+        inputs += image.companions if is_lazy(image.data) else ()
         result = _blank_result(recipe, image, inputs, keep_type)
         if made_from(output) == result.made_from:
             return output
@@ -83,21 +86,21 @@ def _image(source: Any, recipe: Recipe) -> CalibratedImage:
 
 def _completed(recipe: Recipe, image: CalibratedImage) -> Recipe:
     """The recipe with the axes and spacing that apply to this image."""
-    axes = _agreed_axes(recipe.axes or image.axes, image.axes)
-    image = image.with_axes(axes)
-    sizes = dict(
-        zip((role for role in image.axes if role in "ZYX"), image.spacing or (), strict=False)
-    )
-    spacing = tuple(sizes[role] for role in axes if role in sizes)
-    return replace(recipe, axes=axes, spacing=recipe.spacing or spacing or None)
+    wanted = recipe.axes or image.axes
+    axes = _agreed_axes(wanted, image)
+    if recipe.spacing is None:
+        return replace(recipe, axes=axes, spacing=image.spacing_for(axes))
+    sizes = dict(zip("ZYX", voxel_size(recipe.spacing, wanted), strict=True))
+    return replace(recipe, axes=axes, spacing=tuple(sizes[r] for r in spatial_axes(axes)))
 
 
-def _agreed_axes(wanted: str, found: str) -> str:
+def _agreed_axes(wanted: str, image: CalibratedImage) -> str:
     """The recipe's axes, or the file's if they only differ in order, or in what is never mixed.
 
     The recipe may name an axis that the file does not, or keep slices apart. It may not mix what
     the file calls channels or frames: in a folder of files, that would be a silent mistake.
     """
+    found = image.axes
     if (
         len(wanted) == len(found)
         and all(
@@ -107,7 +110,9 @@ def _agreed_axes(wanted: str, found: str) -> str:
         and sorted(wanted) != sorted(found)
     ):
         return wanted
-    if set(wanted) - set("TCQ") == set(found) - set("TCQ"):
+    # Many stores have all five axes, even for a single plane.
+    unmixed = set("TCQZ" if "Z" in found and image.length("Z") == 1 else "TCQ")
+    if set(wanted) - unmixed == set(found) - unmixed:
         return found
     raise ValueError(
         f"The recipe is for axes {wanted}, but the image has {found}. If the file is wrong, give "

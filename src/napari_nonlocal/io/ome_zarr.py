@@ -25,7 +25,9 @@ def images_in(path: Path) -> list[Path]:
     node = _open(path)
     if hasattr(node, "shape") or "multiscales" in _ome(node):
         return [path]
-    return [image for each in sorted(path.iterdir()) if is_zarr(each) for image in images_in(each)]
+    # Series are numbered without leading zeros.
+    members = sorted(filter(is_zarr, path.iterdir()), key=lambda each: (len(each.name), each.name))
+    return [image for each in members for image in images_in(each)]
 
 
 def read_zarr(path: Path, lazy_from: float) -> CalibratedImage:

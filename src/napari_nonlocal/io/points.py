@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from napari_nonlocal.core.whole_files import appearing_whole
-from napari_nonlocal.io.image import _METRES, unit_name
+from napari_nonlocal.io.image import METRES, unit_name
 from napari_nonlocal.io.meshes import load_ply, reading
 from napari_nonlocal.io.tables import Coordinate, coordinates, numbers_in, read_table
 from napari_nonlocal.surfaces.inputs import FEWEST_POINTS
@@ -134,8 +134,8 @@ def _as_text(value: Any) -> Any:
 def _common_unit(columns: list[Coordinate]) -> tuple[list[float], str | None]:
     """What brings each column to the unit of the last, and that unit if it is a known length."""
     units = [unit_name(column.unit) for column in columns]
-    if all(unit in _METRES for unit in units):
-        return [_METRES[str(unit)] / _METRES[str(units[-1])] for unit in units], units[-1]
+    if all(unit in METRES for unit in units):
+        return [METRES[str(unit)] / METRES[str(units[-1])] for unit in units], units[-1]
     if len(set(units)) > 1:
         names = ", ".join(repr(column.column) for column in columns)
         raise ValueError(f"The columns {names} have no unit in common. Convert them to one.")

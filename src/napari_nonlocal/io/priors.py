@@ -97,6 +97,6 @@ def _opened(path: Path, series: int, axes: str | None, spacing: Spacing) -> Stac
 
 def _stack(image: Any, axes: str | None, spacing: Spacing) -> Stack:
     if isinstance(image, CalibratedImage):
-        image = image.with_axes(axes)
-        return Stack.of(image.data, image.axes, image.spacing if spacing is None else spacing)
+        axes = axes or image.axes
+        return Stack.of(image.data, axes, image.spacing_for(axes) if spacing is None else spacing)
     return image if isinstance(image, Stack) else Stack.of(image, axes, spacing)

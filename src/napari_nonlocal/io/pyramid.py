@@ -15,7 +15,7 @@ from napari_nonlocal.core.tiles import Box, box_shape, divided, within
 from napari_nonlocal.core.whole_files import flush
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.io.block_store import BlockStore
-from napari_nonlocal.io.image import CalibratedImage
+from napari_nonlocal.io.image import CalibratedImage, spatial_axes
 from napari_nonlocal.io.ome_zarr import axis_names, describe, stored_order
 
 _COARSEST_SIDE = 256
@@ -49,7 +49,7 @@ def write_pyramid(
 
 def _halvings(image: CalibratedImage) -> list[tuple[int, ...]]:
     """For each coarser level, the axes that it halves. Z joins in once voxels are about cubic."""
-    spatial = [role for role in image.axes if role in "ZYX"]
+    spatial = spatial_axes(image.axes)
     steps = dict(zip(spatial, image.spacing or [1.0] * len(spatial), strict=True))
     lengths = {role: image.length(role) for role in spatial}
     halvings = []

@@ -100,19 +100,26 @@ class Recipe:
         try:
             entries = _lower_keys(tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise ValueError(f"This is not valid TOML: {error}.") from None
+            hint = " A path with backslashes goes in single quotes." * ("\\" in text)
+            raise ValueError(f"This is not valid TOML: {error}.{hint}") from None
         version = entries.pop("format", None)
         if type(version) is not int or version < 1:
-            raise ValueError(f"A recipe starts with the line: format = {FORMAT}")
+            instead = "" if version is None else f", not format = {version!r}"
+            raise ValueError(f"A recipe starts with the line format = {FORMAT}{instead}.")
         if version > FORMAT:
             raise ValueError(
                 f"The recipe has format {version}, and this release reads up to {FORMAT}. "
                 "Update napari-nonlocal."
             )
         settings = _lower_keys(entries.pop("settings", {}))
+        keys = [each.name for each in fields(cls)]
+        for key in set(settings) & set(keys):
+            raise ValueError(f"{key} is no setting of a method. Move its line above [settings].")
         for key, value in entries.items():
-            _check_known(key, [*(each.name for each in fields(cls)), "settings"], "key")
-            if key in ("task", "method") and isinstance(value, str):
+            _check_known(key, [*keys, "settings"], "key")
+            if key in ("axes", "spacing", "noise") and str(value).lower() == AUTOMATIC:
+                entries[key] = None
+            elif key in ("task", "method") and isinstance(value, str):
                 entries[key] = value.lower()
             elif key == "prior" and isinstance(value, str):
                 entries[key] = folder / Path(value).expanduser()
@@ -184,7 +191,7 @@ def _checked_spacing(spacing: Any) -> tuple[float, ...]:
 def _checked_noise(noise: Any) -> Any:
     if isinstance(noise, list | tuple | np.ndarray):
         return tuple(map(_checked_model, noise))
-    return None if noise == AUTOMATIC else _checked_model(noise)
+    return _checked_model(noise)
 
 
 def _checked_model(noise: Any) -> float | NoiseModel:

@@ -29,7 +29,10 @@ def recipe_text(path: Path) -> str:
         or path.stat().st_size > _LONGEST_RECIPE
     ):
         raise ValueError("This is no recipe, and carries none.")
-    return path.read_text("utf-8-sig")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("This is no recipe saved as UTF-8, and carries none.") from None
 
 
 def made_from(path: Path) -> str | None:

@@ -1,4 +1,4 @@
-"""Reading TIFF, with the calibration of ImageJ, of OME or of the plain tags."""
+"""Reading TIFF: which images a file holds, whether they are whole, and their pixels."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -20,13 +19,10 @@ from napari_nonlocal.core.boxed import BoxedArray
 from napari_nonlocal.core.tiles import Box
 from napari_nonlocal.io.image import CalibratedImage
 from napari_nonlocal.io.raw import RawArray
+from napari_nonlocal.io.tiff_metadata import facts_of
 
 NOTE_TAG = 65137
 """A private tag, for `CalibratedImage.note`."""
-_IMAGEJ_EXTRAS = ("mode", "min", "max", "fps", "Info", "Labels", "LUTs", "Ranges")
-_TAG_UNITS = {2: "inch", 3: "centimeter", 4: "millimeter", 5: "micrometer"}
-# Up to this many dots an inch, the tags hold a printer's default and no calibration.
-_PRINT_RESOLUTION = 1200
 
 
 def count_series(path: Path) -> int:
@@ -35,11 +31,9 @@ def count_series(path: Path) -> int:
         return len(_images(tiff))
 
 
-def members(path: Path) -> set[Path]:
+def companions_of(path: Path) -> tuple[Path, ...]:
     with _opened(path) as tiff:
-        spread = (image for image in _images(tiff) if image.is_multifile or len(tiff.series) > 1)
-        names = {page.parent.filehandle.name for image in spread for page in image if page}
-    return {path, *map(path.with_name, names)}
+        return _companions(tiff)
 
 
 def read_tiff(path: Path, series: int, lazy_from: float) -> CalibratedImage:
@@ -54,16 +48,12 @@ def read_tiff(path: Path, series: int, lazy_from: float) -> CalibratedImage:
             data = RawArray(path, image.dataoffset, image.shape, stored)
         else:
             data = _PagedArray(path, series, 0, image)
-        if image.kind == "ome":
-            facts = _ome_facts(tiff.ome_metadata, tiff.series.index(image))
-        elif tiff.imagej_metadata:
-            facts = _imagej_facts(tiff.imagej_metadata, image)
-        else:
-            facts = _tag_facts(image.keyframe)
+        facts = facts_of(tiff, image)
         levels = list(enumerate(image.levels))[1:]
         coarser = tuple(_PagedArray(path, series, number, level) for number, level in levels)
         axes, note = _roles(image), image.keyframe.tags.valueof(NOTE_TAG)
-    return CalibratedImage(data, axes, coarser=coarser, **facts).with_note(note)
+        facts |= {"coarser": coarser, "companions": _companions(tiff)}
+    return CalibratedImage(data, axes, **facts).with_note(note)
 
 
 def tiff_note(path: Path) -> str | None:
@@ -108,17 +98,32 @@ def _opened(path: Path) -> Iterator[Any]:
     logger.addFilter(passes)
     try:
         with tifffile.TiffFile(path) as tiff:
-            # Planes that were appended one by one are a stack, not so many images.
-            appended = tiff.is_shaped and len(tiff.series) > 1 and tiff.series[0].ndim == 2
-            with (
-                tifffile.TiffFile(path, is_shaped=False) if appended else nullcontext(tiff) as file
-            ):
+            layout = _true_layout(tiff)
+            with tifffile.TiffFile(path, **layout) if layout else nullcontext(tiff) as file:
                 yield file
     finally:
         logger.removeFilter(passes)
     # A private tag that cannot be parsed harms no pixel.
     if faults := [fault for fault in faults if "TiffTag" not in fault]:
         raise ValueError(f"it is damaged ({faults[0].partition('> ')[2] or faults[0]})")
+
+
+def _true_layout(tiff: Any) -> dict[str, Any]:
+    """The options for opening a file that tifffile would divide into the wrong images."""
+    # Only Micro-Manager's OME metadata keeps positions apart, and has channel names.
+    if tiff.is_mmstack and "Pixels" in (tiff.ome_metadata or ""):
+        return {"is_mmstack": False}
+    # Planes that were appended one by one are a stack, not so many images.
+    if tiff.is_shaped and len(tiff.series) > 1 and tiff.series[0].ndim == 2:
+        return {"is_shaped": False}
+    return {}
+
+
+def _companions(tiff: Any) -> tuple[Path, ...]:
+    """The other files that the file's images draw planes from."""
+    spread = (image for image in _images(tiff) if image.is_multifile or len(tiff.series) > 1)
+    paths = {page.parent.filehandle.path for image in spread for page in image if page}
+    return tuple(map(Path, sorted(paths - {tiff.filehandle.path})))
 
 
 def _images(tiff: Any) -> list[Any]:
@@ -144,56 +149,3 @@ def _roles(image: Any) -> str:
     if image.keyframe.photometric not in (2, 6) or image.keyframe.samplesperpixel > 4:
         return axes.replace("S", "Q" if "C" in axes else "C")
     return axes
-
-
-def _pixel_size(page: Any) -> dict[str, float]:
-    if "XResolution" not in page.tags:
-        return {}
-    return {role: 1 / dots for role, dots in zip("XY", page.resolution, strict=True) if dots}
-
-
-def _tag_facts(page: Any) -> dict[str, Any]:
-    unit = _TAG_UNITS.get(page.resolutionunit)
-    if unit is None or (unit == "inch" and page.resolution[0] <= _PRINT_RESOLUTION):
-        return {}
-    return {"scale": _pixel_size(page), "units": dict.fromkeys("YX", unit)}
-
-
-def _imagej_facts(entries: dict[str, Any], image: Any) -> dict[str, Any]:
-    scale, units = _pixel_size(image.keyframe), {}
-    # ImageJ leaves out a step of 1 between slices.
-    scale["Z"] = abs(entries.get("spacing", 1.0))
-    if "unit" in entries:
-        units = {role: entries.get(f"{role.lower()}unit", entries["unit"]) for role in "ZYX"}
-    elif set(scale.values()) == {1}:
-        scale = {}
-    if "finterval" in entries:
-        scale["T"], units["T"] = entries["finterval"], entries.get("tunit", "second")
-    labels = entries.get("Labels", [])
-    labels = [labels] if isinstance(labels, str) else labels
-    # Labels belong to planes. They name channels if they are the same in each slice and frame.
-    names = labels[: entries.get("channels", 1)]
-    repeated = "C" in image.axes and names and labels == names * (len(labels) // len(names))
-    return {
-        "scale": scale,
-        "units": units,
-        "origin": {r: -entries.get(f"{r.lower()}origin", 0) * scale.get(r, 1) for r in "ZYX"},
-        "channel_names": names if repeated else (),
-        "extras": {"imagej": {key: entries[key] for key in _IMAGEJ_EXTRAS if key in entries}},
-    }
-
-
-def _ome_facts(xml: str, index: int) -> dict[str, Any]:
-    pixels = ElementTree.fromstring(xml).findall("{*}Image/{*}Pixels")[index]
-    keys = {role: f"PhysicalSize{role}" for role in "ZYX"} | {"T": "TimeIncrement"}
-    keys = {role: key for role, key in keys.items() if key in pixels.attrib}
-    channels = [dict(channel.attrib) for channel in pixels.findall("{*}Channel")]
-    planes = [dict(plane.attrib) for plane in pixels.findall("{*}Plane")]
-    return {
-        "scale": {role: float(pixels.attrib[key]) for role, key in keys.items()},
-        "units": {
-            r: pixels.get(f"{key}Unit", "s" if r == "T" else "µm") for r, key in keys.items()
-        },
-        "channel_names": [channel.get("Name", "") for channel in channels],
-        "extras": {"ome": {"Channel": channels, "Plane": planes}},
-    }

@@ -9,7 +9,7 @@ from typing import Any
 import tifffile
 
 from napari_nonlocal.core.workers import Workers
-from napari_nonlocal.io.image import SYMBOLS, CalibratedImage
+from napari_nonlocal.io.image import METRES, SYMBOLS, CalibratedImage
 from napari_nonlocal.io.raw import write_pixels
 from napari_nonlocal.io.tiff_reading import NOTE_TAG
 
@@ -22,16 +22,19 @@ def write_tiff(path: Path, image: CalibratedImage, ome: bool, workers: Workers) 
     """Uncompressed, and a band at a time, so the image need not fit in memory."""
     data = image.data
     big = math.prod(data.shape) * data.dtype.itemsize > _CLASSIC_BYTES
-    in_colour = image.axes[-1] == "S" and data.shape[-1] >= 3
-    plain_axes = image.axes.removesuffix("S") if in_colour else image.axes
-    types = ("uint8",) if in_colour else ("uint8", "uint16", "float32")
+    in_colour = image.axes.endswith(("YXS", "SYX")) and image.length("S") >= 3
+    interleaved = in_colour and image.axes.endswith("S")
+    plain_axes = image.axes.replace("S", "") if in_colour else image.axes
+    types = ("uint8",) * interleaved if in_colour else ("uint8", "uint16", "float32")
     options: dict[str, Any]
+    # ImageJ's calibration is a fraction of 32-bit numbers.
+    ome = ome or min(image.scale.get(role, 1) for role in "YX") < 1e-9
     if not (ome or big) and re.fullmatch("T?Z?C?YX", plain_axes) and data.dtype.name in types:
-        options, note = _imagej_options(image), image.note()
+        options, note = _imagej_options(image), image.note("channel_names")
     elif re.fullmatch("[TCZ]*YX", plain_axes) and data.dtype.name in _OME_TYPES:
         options, note = {"ome": True, "metadata": _ome_metadata(image)}, image.note("origin")
     else:
-        options = {"ome": False, "metadata": {"axes": image.axes}}
+        options = {"metadata": {"axes": image.axes}, **_resolution_tags(image)}
         note = image.note("axes", "scale", "units", "origin", "channel_names")
     with tifffile.TiffWriter(
         path, bigtiff=big, imagej=options.pop("imagej", False), ome=options.pop("ome", False)
@@ -41,7 +44,7 @@ def write_tiff(path: Path, image: CalibratedImage, ome: bool, workers: Workers) 
             shape=data.shape,
             dtype=data.dtype.newbyteorder("="),
             photometric="rgb" if in_colour else "minisblack",
-            planarconfig="contig" if in_colour else None,
+            planarconfig="contig" if interleaved else "separate" if in_colour else None,
             software="napari-nonlocal",
             extratags=[(NOTE_TAG, "s", 0, note, True)],
             returnoffset=True,
@@ -76,7 +79,16 @@ def _imagej_options(image: CalibratedImage) -> dict[str, Any]:
     if image.recipe:
         entries["Info"] = f"{entries.get('Info', '')}\n{_RECIPE_HEADING}{image.recipe}".lstrip()
     resolution = tuple(1 / image.scale.get(role, 1) for role in "XY")
-    return {"imagej": True, "metadata": entries, "resolution": resolution}
+    colormap = image.extras.get("colormap")
+    return {"imagej": True, "metadata": entries, "resolution": resolution, "colormap": colormap}
+
+
+def _resolution_tags(image: CalibratedImage) -> dict[str, Any]:
+    """The pixel's size, where any program looks for it."""
+    metres = [image.scale.get(r, 0) * METRES.get(image.units.get(r) or "", 0) for r in "XY"]
+    if not (all(metres) and image.axes.removesuffix("S").endswith("YX")):
+        return {}
+    return {"resolution": [0.01 / step for step in metres], "resolutionunit": "centimeter"}
 
 
 def _ome_metadata(image: CalibratedImage) -> dict[str, Any]:
