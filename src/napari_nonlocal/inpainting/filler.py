@@ -16,11 +16,11 @@ from napari_nonlocal.inpainting.base import Fill, Gap, Inpainter, Mask, Values
 from napari_nonlocal.inpainting.nl_bayes import InpaintNLBayes
 from napari_nonlocal.inpainting.sites import Site, missing_in, overlap
 from napari_nonlocal.inpainting.smooth import smooth_fill
-from napari_nonlocal.inpainting.variogram import contrast, sparse_noise, variance_by_depth
+from napari_nonlocal.inpainting.uncertainty import deviations
+from napari_nonlocal.inpainting.variogram import contrast, sparse_noise
 
 MOST_VALUES = 2**26
 """In one hole with its surroundings. A method takes some 100 bytes for each."""
-_PATCH_REACH = 4
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ class Filler:
         result[:, ~(finite | masked)[keep[1:]]] = np.nan
         if not uncertain:
             return result, None
-        return result, (np.sqrt(_variance(gap, fill)[keep]) * (unit * span)).astype(np.float32)
+        return result, (deviations(gap, fill, workers.part(0))[keep] * (unit * span)).astype(
+            np.float32
+        )
 
     def _estimate(self, gap: Gap, workers: Workers) -> Fill:
         if self.method is None or not gap.wanted.any():
@@ -99,12 +101,6 @@ class Filler:
                 raise ValueError(_nothing_known(volume))
             context = wider
             self.check_size(volume, replace(site, core=context, context=context))
-
-
-def _variance(gap: Gap, fill: Fill) -> Values:
-    """Patches deep in a gap see no known pixel, and their models know nothing of their error."""
-    by_depth = variance_by_depth(gap.values, gap.missing, gap.steps)
-    return by_depth if fill.variance is None else fill.variance
 
 
 def _nothing_known(volume: Volume) -> str:

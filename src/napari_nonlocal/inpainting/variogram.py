@@ -1,11 +1,10 @@
 """What differences between known pixels tell of the noise, and of the error deep in a gap."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from napari_nonlocal.inpainting.base import Mask, Values
 from napari_nonlocal.noise.model import NoiseModel
@@ -53,16 +52,12 @@ def sparse_noise(values: Values, missing: Mask) -> NoiseModel:
     return NoiseModel(slope, intercept, variances.min())
 
 
-def variance_by_depth(values: Values, missing: Mask, steps: Sequence[float]) -> Values:
-    """For (S, T, Z, Y, X), how much pixels vary over the distance to the nearest known one."""
-    depth = ndimage.distance_transform_edt(missing, steps)
-    out = np.empty_like(values)
-    for colour, each in zip(out, values, strict=True):
-        squares = (_pairs(each, missing, lag)[1] for lag in _LAGS)
-        halves = [found.mean() / 2 if len(found) else 0.0 for found in squares]
-        curve = np.maximum.accumulate(halves) if any(halves) else [each.var()] * len(_LAGS)
-        colour[...] = np.interp(depth, [0, *_LAGS], [0, *curve])
-    return out
+def variogram(values: Values, missing: Mask, distances: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Half the mean squared difference of known pixels of (T, Z, Y, X) at those distances."""
+    squares = (_pairs(values, missing, lag)[1] for lag in _LAGS)
+    halves = [found.mean() / 2 if len(found) else 0.0 for found in squares]
+    curve = np.maximum.accumulate(halves) if any(halves) else [values.var()] * len(_LAGS)
+    return np.interp(distances, [0, *_LAGS], [0, *curve])
 
 
 def _variance(squares: NDArray[np.float32]) -> float:
