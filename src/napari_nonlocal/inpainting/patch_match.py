@@ -137,31 +137,3 @@ def vote(
                     weight = weight * weights[number, rank]
                     store(sums, at, load_half(sums, at) + load_half(image, source) * weight)
                     store(totals, at, load_half(totals, at) + weight)
-
-
-@step
-def vote_for_best(
-    image: Flat,
-    known: Flat,
-    layout: Layout,
-    field: Field,
-    weights: NDArray[np.float32],
-    sums: Flat,
-    totals: Flat,
-    first: int,
-    last: int,
-) -> None:
-    """Like `vote`, but each pixel keeps only the vote of the target that weighs most there."""
-    for number in range(first, last):
-        for pixel in range(len(layout.pixels)):
-            offset = layout.pixels[pixel]
-            value = weight = np.float32(0)
-            for rank in range(field.matches.shape[1]):
-                if weights[number, rank] > 0:
-                    source = field.matches[number, rank] + offset
-                    value += weights[number, rank] * known[source] * image[source]
-                    weight += weights[number, rank] * known[source]
-            at = field.targets[number] + offset
-            taper = layout.taper[pixel // layout.width, pixel % layout.width]
-            if weight * taper > totals[at]:
-                sums[at], totals[at] = value * taper, weight * taper

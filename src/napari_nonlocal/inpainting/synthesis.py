@@ -6,7 +6,7 @@ fine textures apart at scales where they look alike (Newson et al. 2014).
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,17 +14,19 @@ from scipy import ndimage
 
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.inpainting.base import Gap, Mask, Values, patch_shares
-from napari_nonlocal.inpainting.patch_match import FAR, Field, improve, measure, vote, vote_for_best
+from napari_nonlocal.inpainting.patch_match import FAR, Field, improve, measure, vote
 from napari_nonlocal.inpainting.smooth import halved, halved_known, smooth_fill
 from napari_nonlocal.patches.canvas import Canvas
 from napari_nonlocal.patches.layout import layout_on, shrunk
 
 _BATCH = 2**15
 _LEAST_SOURCES = 64
-_TEXTURE = 8.0
+_TEXTURE = 5.0
 # The weight in a distance of a pixel that is only a guess. In a hole most patches have no others.
-_TRUST_IN_GAPS, _TRUST_IN_HOLES = 0.1, 0.3
-_BOLDNESS = 0.75
+_TRUST_IN_GAPS, _TRUST_IN_HOLES = 0.1, 0.5
+_BOLDNESS = 1.0
+# An average of all matches would blur the texture, and the best alone would show its edges.
+_LAST_SHARPNESS = 6
 _DECAY = 1.3
 _SEAM_WIDTH = 3.0
 
@@ -61,10 +63,10 @@ class Synthesis:
             share = workers.part(costs[scale] / costs.sum() / turns)
             for turn in range(turns):
                 if turn or coarser is not None:
-                    level.vote(vote, workers.part(0))
+                    level.vote(0, workers.part(0))
                 level.search(turn, share)
             coarser = level
-        voted = level.vote(vote_for_best if gap.is_hole else vote, workers.part(0))[:colours]
+        voted = level.vote(_LAST_SHARPNESS * gap.is_hole, workers.part(0))[:colours]
         result = level.canvas.view(level.image)[:colours]
         return _without_seam(result, voted, gap, workers) if gap.is_hole else result
 
@@ -107,7 +109,9 @@ class _Level:
         matches = np.full((len(targets), settings.kept), -1, np.intp)
         is_source = flat(shares <= most)[: len(numbers)] > 0
         factors = flat(
-            _favour_contrast(values[: len(gap.values)], patch) if gap.is_hole else np.ones(1)
+            _favour_contrast(values[: len(gap.values)], missing, patch)
+            if gap.is_hole
+            else np.ones(1)
         )
         distances = np.full(matches.shape, FAR)
         self.field = Field(targets, numbers, is_source, factors, matches, distances)
@@ -148,8 +152,11 @@ class _Level:
         for first, last in self._batches(workers.part(0.9)):
             improve(*scene, order[first:last], radius, int(self.random.integers(2**62)))
 
-    def vote(self, ballot: Callable[..., None], workers: Workers) -> Values:
-        """Update the wanted pixels, and give the votes for all pixels: NaN where none fell."""
+    def vote(self, sharpness: int, workers: Workers) -> Values:
+        """Update the wanted pixels, and give the votes for all pixels: NaN where none fell.
+
+        A patch counts as its best distance to the power of `-sharpness`.
+        """
         distances = self.field.distances
         best = distances[:, :1]
         with np.errstate(over="ignore"):
@@ -157,10 +164,11 @@ class _Level:
             heat = self.settings.temperature * best + 1e-20
             weights = np.exp(-np.abs(distances - best) / heat) * (self.field.matches >= 0)
             weights *= self.confidence[:, None] / weights.sum(axis=1, keepdims=True)
+        weights *= (best / (np.median(best) + 1e-20) + 0.05).clip(max=1e3) ** -sharpness
         sums, totals = self.canvas.zeros(), self.canvas.zeros()
         arrays = self.image, self.known, self.layout, self.field, weights.astype(np.float32)
         for first, last in self._batches(workers):
-            ballot(*arrays, sums, totals, first, last)
+            vote(*arrays, sums, totals, first, last)
         reached = self.wanted[totals[self.wanted] > 0]
         with np.errstate(invalid="ignore", divide="ignore"):
             sums /= totals
@@ -185,12 +193,18 @@ def _shares(missing: Mask, patch: Sequence[int]) -> Values:
     return shares
 
 
-def _favour_contrast(values: Values, patch: Sequence[int]) -> Values:
-    """A factor on the distance to each patch. A flat one is near to all, so holes would fade."""
+def _favour_contrast(values: Values, missing: Mask, patch: Sequence[int]) -> Values:
+    """A factor on the distance to each patch. A flat one is near to all, so holes would fade.
+
+    More contrast than around the hole gains nothing, or objects would sprout in a background.
+    """
     grey, origin = values.mean(axis=0), [-(side // 2) for side in patch]
     mean, square = (ndimage.uniform_filter(v, patch, origin=origin) for v in (grey, grey**2))
     variances = np.maximum(square - mean**2, 0)
-    return (variances + variances.mean() + 1e-6) ** -_BOLDNESS
+    near = ndimage.maximum_filter(missing, [4 * side + 1 for side in patch])
+    around = variances[near & (_shares(missing, patch) == 0)]
+    typical = (around if len(around) else variances).mean()
+    return (np.minimum(variances, typical) + typical + 1e-6) ** -_BOLDNESS
 
 
 def _whole_patches(missing: Mask, patch: Sequence[int]) -> int:
