@@ -47,8 +47,8 @@ contributions:
     - {id: napari-nonlocal.sample.spots, title: Spots, python_name: "napari_nonlocal.widgets.samples:spots"}
     - {id: napari-nonlocal.sample.nuclei_3d, title: Nuclei in 3D, python_name: "napari_nonlocal.widgets.samples:nuclei_3d"}
     - {id: napari-nonlocal.sample.movie, title: Two-channel movie, python_name: "napari_nonlocal.widgets.samples:movie"}
-    - {id: napari-nonlocal.sample.hole, title: Hole and scratch, python_name: "napari_nonlocal.widgets.damaged_samples:hole"}
-    - {id: napari-nonlocal.sample.sparse_scan, title: Sparse scan, python_name: "napari_nonlocal.widgets.damaged_samples:sparse_scan"}
+    - {id: napari-nonlocal.sample.hole, title: Hole and scratch, python_name: "napari_nonlocal.widgets.samples:hole"}
+    - {id: napari-nonlocal.sample.sparse_scan, title: Sparse scan, python_name: "napari_nonlocal.widgets.samples:sparse_scan"}
     - {id: napari-nonlocal.sample.cloud, title: Embossed ball, python_name: "napari_nonlocal.widgets.geometry_files:sample"}
 
   # The Plugins menu keeps this order: the tasks, the tools, then single methods task by task.

@@ -106,6 +106,14 @@ def test_a_prior_from_like_images_beats_the_general_one():
     assert error(own, image, mask) < 0.7 * error(general, image, mask)
 
 
+def test_the_default_method_starts_from_a_prior_that_it_is_given():
+    scenes = [images.filaments((128, 128), photons=400, seed=seed) for seed in range(4)]
+    prior = nl.learn_prior([each.truth for each in scenes[1:]], patterns=32)
+    mask = np.indices((128, 128))[0] % 32 < 6
+    own, alone = (nl.inpaint(scenes[0].noisy, mask, prior=each) for each in (prior, None))
+    assert error(own, scenes[0].truth, mask) < error(alone, scenes[0].truth, mask)
+
+
 def test_a_lost_frame_follows_the_motion():
     scene = texture(32, 60)
     movie = np.stack([scene[:, 2 * frame : 2 * frame + 32] for frame in range(9)])
@@ -130,7 +138,7 @@ def test_known_pixels_are_denoised_on_request(method, known):
     assert result.mean() - 100 == pytest.approx(sample.truth.mean() - 100, rel=0.04)
 
 
-@pytest.mark.parametrize("method", ["auto", "nl_bayes", "tree_prior", "ple"])
+@pytest.mark.parametrize("method", ["auto", "nl_bayes", "tree_prior", "ple", "exemplar"])
 @pytest.mark.parametrize("make", [damaged.hole, damaged.sparse_scan])
 def test_the_uncertainty_foretells_the_error(method, make):
     sample, mask = make((160, 160) if make is damaged.hole else (80, 80))

@@ -8,10 +8,13 @@ from skimage.filters import threshold_otsu
 
 import napari_nonlocal as nl
 from napari_nonlocal.cli.main import main
-from napari_nonlocal.samples import images
+from napari_nonlocal.samples import damaged, images
 from napari_nonlocal.widgets.denoise import DenoisePanel
 from napari_nonlocal.widgets.destination import DISK
+from napari_nonlocal.widgets.inpaint import InpaintPanel
 from napari_nonlocal.widgets.layers import placement
+from napari_nonlocal.widgets.learn_prior import SELECTION, LearnPriorPanel
+from napari_nonlocal.widgets.make_mask import VALUE, MakeMaskPanel
 
 PATIENCE = 300_000
 
@@ -111,3 +114,49 @@ def test_a_pyramid_goes_to_disk_while_labels_are_painted(viewer, open_panel, qtb
     assert same(result.data[0], stored.data)
     assert same(nl.denoise(source, method="nl_means"), stored.data)
     assert error(stored.data, sample.truth) < 0.4 * error(sample.noisy, sample.truth)
+
+
+def test_a_scratch_is_drawn_over_and_filled(viewer, open_panel, press_run):
+    sample, (rows, columns) = images.filaments((96, 96), photons=400), np.indices((96, 96))
+    scratch = np.abs(rows - 20 - columns / 2) < 1.5
+    source = viewer.add_image(np.where(scratch, 0, sample.noisy), scale=(0.2, 0.2), name="cells")
+    panel = open_panel(InpaintPanel)
+    shapes = viewer.add_shapes()
+    assert "Mark what to fill" in panel.status.text()
+    shapes.add_lines(0.2 * np.array([[19, -2], [69, 98]]), edge_width=0.8)
+    press_run(panel)
+    result, filled = viewer.layers["cells inpainted"].data, viewer.layers["cells filled"].data > 0
+    assert filled[scratch].all()
+    assert filled.sum() < 2 * scratch.sum()
+    assert np.array_equal(result[~filled], source.data[~filled])
+    assert error(result[scratch], sample.truth[scratch]) < 0.25 * sample.truth[scratch].std()
+    assert same(nl.inpaint(source, shapes), result)
+
+
+def test_a_sparse_scan_is_rebuilt_with_a_prior_from_five_images(
+    viewer, open_panel, press_run, tmp_path
+):
+    examples = [
+        viewer.add_image(images.filaments((96, 96), photons=400, background=20, seed=seed).truth)
+        for seed in range(1, 6)
+    ]
+    learning = open_panel(LearnPriorPanel)
+    learning.source.value, learning.patterns.value = SELECTION, 32
+    viewer.layers.select_all()
+    press_run(learning)
+    learning.save(tmp_path / "prior.npz")
+
+    sample, missing = damaged.sparse_scan((96, 96))
+    scan = viewer.add_image(np.where(missing, 0, sample.noisy), name="scan")
+    masking = open_panel(MakeMaskPanel)
+    masking.kind.value = VALUE
+    press_run(masking)
+    panel = open_panel(InpaintPanel)
+    panel.method.value, panel.prior.path = nl.InpaintTreePrior(), tmp_path / "prior.npz"
+    press_run(panel)
+    result = viewer.layers["scan inpainted"].data
+    general = nl.inpaint(scan, viewer.layers["scan mask"], method="tree_prior")
+    assert error(result, sample.truth) < 0.95 * error(general, sample.truth)
+
+    prior = nl.learn_prior(examples, patterns=32)
+    assert same(nl.inpaint(scan, nl.value_mask(scan, 0), method="tree_prior", prior=prior), result)

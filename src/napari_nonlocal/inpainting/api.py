@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from napari_nonlocal.core.boxed import finest_level, is_lazy
-from napari_nonlocal.core.stack import Stack
+from napari_nonlocal.core.stack import Stack, is_layer
 from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.inpainting.base import Inpainter
+from napari_nonlocal.inpainting.drawn_masks import mask_of
 from napari_nonlocal.inpainting.lazy import inpaint_lazily, uncertainty_of
 from napari_nonlocal.inpainting.methods import METHODS
 from napari_nonlocal.inpainting.plan import Plan
@@ -36,7 +37,8 @@ def inpaint(
         An array of integers or floats, or an image layer. Values under the mask are ignored.
     mask
         True, or not 0, where pixels are missing. It has the image's shape, or lacks the axes along
-        which it repeats: one 2D mask serves every frame, slice and channel.
+        which it repeats: one 2D mask serves every frame, slice and channel. With an image layer it
+        may be a Labels, Shapes or Points layer, and then falls where it is seen.
     method
         A method's name, or its settings, such as ``InpaintNLBayes(estimate="draw")``.
     axes, spacing
@@ -63,6 +65,7 @@ def inpaint(
         Only with `return_uncertainty`: float32, in the image's units, and 0 at known pixels.
     """
     stack, settings = Stack.of(finest_level(image), axes, spacing), METHODS.resolve(method)
+    mask = mask_of(mask, image).fixed() if is_layer(mask) else mask
     options: dict[str, Any] = {"prior": prior, "seed": seed, "denoise": denoise}
     with start_workers(progress, threads) as workers:
         if is_lazy(stack.data):

@@ -77,6 +77,8 @@ class Inpainter(Method):
     """The settings of an inpainting method."""
 
     uses_prior: ClassVar[bool] = False
+    needs_prior: ClassVar[bool] = False
+    """Whether it takes the general prior when it is given none."""
     denoises: ClassVar[bool] = True
     """Whether it estimates the known pixels that are wanted, too."""
 

@@ -15,7 +15,7 @@ class InpaintEPLL(Inpainter):
 
     name = "epll"
     title = "EPLL"
-    uses_prior = True
+    uses_prior = needs_prior = True
 
     iterations: int = iterations_setting(6)
     step: int = step_setting(2)

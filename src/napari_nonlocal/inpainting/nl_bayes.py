@@ -31,10 +31,10 @@ from napari_nonlocal.patches.groups import centre, gather, patch_matrix
 from napari_nonlocal.patches.layout import WIDEST, Layout, shrunk
 from napari_nonlocal.patches.matching import (
     Search,
-    _add_distances,
-    _open_window,
-    _select,
+    add_distances,
     new_search,
+    open_window,
+    select_nearest,
 )
 from napari_nonlocal.patches.sweep import sweep
 
@@ -128,13 +128,13 @@ def _estimate_groups(
     search, members = group.search, group.members
     for number in range(len(references)):
         reference = references[number]
-        runs, candidates = _open_window(layout, search, reference)
-        _add_distances(work.guide, layout, reference, search.starts, search.distances, runs)
+        runs, candidates = open_window(layout, search, reference)
+        add_distances(work.guide, layout, reference, search.starts, search.distances, runs)
         for run in range(runs):
             penalties = max(load(models.penalties, search.starts[run]), 1)
             store(search.distances, (run, 0), load(search.distances, (run, 0)) * penalties)
         count = min(len(members), candidates)
-        _select(search.starts, search.distances, runs, members, count)
+        select_nearest(search.starts, search.distances, runs, members, count)
         gather(work.guide, layout, members[:count], group.patches)
         centre(group.patches, count, room.mean)
         symmetric_product(group.patches[:count], group.patches, 1 / count, 0.0, room.covariance)

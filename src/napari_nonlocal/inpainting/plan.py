@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +24,18 @@ from napari_nonlocal.tree.prior import resolve_prior
 
 Array = NDArray[Any]
 _SAMPLE_VOXELS = 2**20
-_WORKING_VALUES = MOST_VALUES // 8
+WORKING_VALUES = MOST_VALUES // 8
 # Beyond this, too few whole squares are left to measure the noise as a denoiser does.
 _MOST_SPOILT_SQUARES = 0.7
+
+
+class Repair(NamedTuple):
+    """A site of one channel, and the part of its core that is asked for."""
+
+    volume: Volume
+    mask: Volume
+    site: Site
+    part: Box
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,8 @@ class Plan:
         if not isinstance(seed, numbers.Integral) or seed < 0:
             raise ValueError(f"seed must be a whole number of 0 or more, not {seed!r}.")
         mask, first = FittedMask(mask, stack), stack.volumes()[0]
-        if method.uses_prior:
+        prior = prior if method.uses_prior else None
+        if method.needs_prior or prior is not None:
             prior = resolve_prior(prior)
             prior.check_suits(first.colours, first.shape[1], stack.spacing)
         denoiser = None
@@ -66,7 +76,6 @@ class Plan:
             workers.part(0).share_out(denoiser.channel, holed.volumes())
         else:
             workers.advance()
-        prior = prior if method.uses_prior else None
         return cls(Filler(method, prior, int(seed), bool(denoise) and not denoiser), denoiser)
 
     def apply(self, stack: Stack, mask: Any, workers: Workers, region: Box | None = None) -> Array:
@@ -78,6 +87,27 @@ class Plan:
     ) -> tuple[Array, Array]:
         """The result, and the deviation to expect of each filled pixel: 0 at known ones."""
         return self._apply(stack, mask, workers, region, True)
+
+    def repairs(
+        self, stack: Stack, mask: FittedMask, region: Box, workers: Workers
+    ) -> list[Repair]:
+        """All that is to be filled in a region."""
+        sides = dict(zip(stack.axes, region, strict=True))
+        box = tuple(sides.get(role, slice(0, 1)) for role in "TZYX")
+        wanted = [range(region[axis].start, region[axis].stop) for axis in stack.separate_axes]
+        volumes = [v for v in stack.volumes() if all(map(range.__contains__, wanted, v.key))]
+        if "S" in sides and sides["S"].stop > COLOURS:
+            volumes += [_Alpha(stack, volume.key) for volume in volumes]
+        time_radius = getattr(self.filler.method, "time_radius", 0)
+        repairs = []
+        for volume in volumes:
+            masked = replace(volume, stack=replace(stack, data=mask))
+            for site in find_sites(masked, box, time_radius, self.filler.denoise):
+                workers.advance(0)
+                if part := overlap(site.core, box):
+                    self.filler.check_size(volume, site)
+                    repairs.append(Repair(volume, masked, site, part))
+        return repairs
 
     def _apply(
         self, stack: Stack, mask: Any, workers: Workers, region: Box | None, uncertain: bool
@@ -102,24 +132,10 @@ class Plan:
     ) -> tuple[Array, Array]:
         out = np.array(stack.data[region], result_type(stack.data.dtype), order="C")
         deviations = np.zeros(out.shape if uncertain else 0, np.float32)
-        sides = dict(zip(stack.axes, region, strict=True))
-        box = tuple(sides.get(role, slice(0, 1)) for role in "TZYX")
-        wanted = [range(region[axis].start, region[axis].stop) for axis in stack.separate_axes]
-        volumes = [v for v in stack.volumes() if all(map(range.__contains__, wanted, v.key))]
-        if "S" in sides and sides["S"].stop > COLOURS:
-            volumes += [_Alpha(stack, volume.key) for volume in volumes]
-        time_radius = getattr(self.filler.method, "time_radius", 0)
-        tasks = []
-        for volume in volumes:
-            masked = replace(volume, stack=replace(stack, data=mask))
-            for site in find_sites(masked, box, time_radius, self.filler.denoise):
-                workers.advance(0)
-                if part := overlap(site.core, box):
-                    self.filler.check_size(volume, site)
-                    tasks.append((volume, masked, site, part))
+        repairs = self.repairs(stack, mask, region, workers)
 
-        def run(task: tuple[Volume, Volume, Site, Box], share: Workers) -> None:
-            volume, masked, site, part = task
+        def run(repair: Repair, share: Workers) -> None:
+            volume, masked, site, part = repair
             filler = (
                 replace(self.filler, method=None) if isinstance(volume, _Alpha) else self.filler
             )
@@ -130,8 +146,8 @@ class Plan:
             if spread is not None:
                 np.copyto(volume.arranged(deviations[index]), spread, where=changed & missing)
 
-        largest = max((math.prod(box_shape(task[2].context)) for task in tasks), default=1)
-        workers.share_out(run, tasks, max(_WORKING_VALUES // largest, 1))
+        largest = max((math.prod(box_shape(each.site.context)) for each in repairs), default=1)
+        workers.share_out(run, repairs, max(WORKING_VALUES // largest, 1))
         return out, deviations
 
 

@@ -20,7 +20,7 @@ class InpaintTreePrior(Inpainter):
 
     name = "tree_prior"
     title = "Learned prior"
-    uses_prior = True
+    uses_prior = needs_prior = True
 
     estimate: Literal["mean", "most_probable", "draw"] = setting("mean", ESTIMATE_HELP)
     iterations: int = iterations_setting(4)

@@ -58,15 +58,15 @@ def match(
 
     It is less than `len(group)` only where the window holds fewer.
     """
-    runs, candidates = _open_window(layout, search, reference)
-    _add_distances(guide, layout, reference, search.starts, search.distances, runs)
+    runs, candidates = open_window(layout, search, reference)
+    add_distances(guide, layout, reference, search.starts, search.distances, runs)
     count = min(len(group), candidates)
-    _select(search.starts, search.distances, runs, group, count)
+    select_nearest(search.starts, search.distances, runs, group, count)
     return count
 
 
 @step
-def _open_window(layout: Layout, search: Search, reference: int) -> tuple[int, int]:
+def open_window(layout: Layout, search: Search, reference: int) -> tuple[int, int]:
     """List the runs, start their distances at the cost of their place, and count the candidates."""
     frame, depth, row, _ = layout.strides
     t, z, y, x = (
@@ -100,7 +100,7 @@ def _open_window(layout: Layout, search: Search, reference: int) -> tuple[int, i
 
 
 @step
-def _add_distances(
+def add_distances(
     guide: Flat,
     layout: Layout,
     reference: int,
@@ -125,7 +125,7 @@ def _add_distances(
 
 
 @step
-def _select(
+def select_nearest(
     starts: NDArray[np.intp],
     distances: NDArray[np.float32],
     runs: int,

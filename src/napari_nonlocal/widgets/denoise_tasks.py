@@ -2,50 +2,66 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from napari_nonlocal.core.stack import Stack
-from napari_nonlocal.core.tiles import blocks, whole
+from napari_nonlocal.core.tiles import Box, blocks, box_shape, grown, whole
 from napari_nonlocal.core.workers import Progress, Workers, start_workers
 from napari_nonlocal.denoising.api import FITTING_SHARE
 from napari_nonlocal.denoising.lazy import denoise_lazily
 from napari_nonlocal.denoising.plan import WORKING_VALUES, Plan
-from napari_nonlocal.io.recipes import Recipe
-from napari_nonlocal.io.running import run_recipe
 from napari_nonlocal.noise.report import MOST_CHANNELS
 from napari_nonlocal.noise.residual import CHANCE, structure_share
-from napari_nonlocal.widgets.calibration import calibrated
-from napari_nonlocal.widgets.destination import stored_levels, with_coarser_levels
+from napari_nonlocal.widgets.image_job import ImageJob
 from napari_nonlocal.widgets.layers import add_result
 from napari_nonlocal.widgets.panel import Task
 from napari_nonlocal.widgets.recipe_buttons import record_of
+from napari_nonlocal.widgets.runner import timed
+
+_WORKING_BYTES = 36
 
 
-def fit_plan(stack: Stack, recipe: Recipe, workers: Workers) -> Plan:
-    return Plan.fit(stack, recipe.method, workers, **_options(recipe))
+def seconds_to_denoise(plan: Plan, stack: Stack, workers: Workers) -> float:
+    """For the whole image, from the time for a piece of it."""
+    volumes = stack.volumes()
+    volume = volumes[len(volumes) // 2]
+    halo = plan.channel(volume, workers).halo
+    sides = (1, 1, 64, 64) if any(halo[:2]) else (1, 1, 384, 384)
+    probe = tuple(
+        slice(max(length - side, 0) // 2, min((length + side) // 2, length))
+        for length, side in zip(volume.shape, sides, strict=True)
+    )
+    _, seconds = timed(lambda: plan.apply(stack, workers, volume.index(probe)))
+
+    def voxels(core: Box) -> int:
+        return math.prod(box_shape(grown(core, halo, volume.shape)))
+
+    each = sum(map(voxels, blocks(whole(volume.shape), halo, WORKING_VALUES)))
+    return seconds * len(volumes) * each / voxels(probe)
 
 
-def _options(recipe: Recipe) -> dict[str, Any]:
-    return {name: getattr(recipe, name) for name in ("noise", "strength", "prior", "seed")}
+class DenoiseJob(ImageJob):
+    """Its extra layer is the residual."""
 
+    suffix = "denoised"
 
-@dataclass(frozen=True)
-class Job:
-    viewer: Any
-    layer: Any
-    stack: Stack
-    recipe: Recipe
+    def fit(self, workers: Workers) -> Plan:
+        return Plan.fit(self.stack, self.recipe.method, workers, **self._options())
 
-    def in_memory(self, with_residual: bool) -> Task:
+    def memory_needed(self, kept: bool, extra: bool) -> int:
+        size = math.prod(self.stack.data.shape)
+        return kept * 4 * size * (1 + extra) + _WORKING_BYTES * min(size, WORKING_VALUES)
+
+    def in_memory(self, extra: bool) -> Task:
         def work(progress: Progress) -> tuple[Plan, Any, Any]:
             with start_workers(progress) as workers:
-                plan = fit_plan(self.stack, self.recipe, workers.part(FITTING_SHARE))
+                plan = self.fit(workers.part(FITTING_SHARE))
                 result = plan.apply(self.stack, workers.part(1 - FITTING_SHARE))
-                removed = self._residual(plan, result, workers.part(0)) if with_residual else None
+                removed = self._residual(plan, result, workers.part(0)) if extra else None
             return plan, result, removed
 
         def finish(outcome: tuple[Plan, Any, Any]) -> str | None:
@@ -55,48 +71,24 @@ class Job:
 
         return Task(work, finish, [self.layer])
 
-    def lazily(self) -> Task:
+    def lazily(self, extra: bool) -> Task:
         def work(progress: Progress) -> tuple[Any, Any]:
             with start_workers(progress) as workers:
-                result = denoise_lazily(
-                    self.stack, self.recipe.method, workers, **_options(self.recipe)
-                )
+                result = denoise_lazily(self.stack, self.recipe.method, workers, **self._options())
                 # Compile here, and not when the viewer asks for the first slice.
                 result.plan.apply(self.stack, workers.part(0), whole([1] * result.ndim))
                 return result.plan, result.to_dask()
 
         def finish(outcome: tuple[Plan, Any]) -> str:
-            self._add(with_coarser_levels(outcome[1], self.layer), noise=outcome[0].noise)
-            return "Zoom in to full resolution to see it." if self.layer.multiscale else ""
+            return self._add_lazy(outcome[1], noise=outcome[0].noise)
 
         return Task(work, finish, [self.layer])
 
-    def to_disk(self, path: Path) -> Task:
-        def work(progress: Progress) -> list[Any]:
-            image = calibrated(self.layer, self.stack.axes)
-            try:
-                run_recipe(self.recipe, image, path, progress=progress)
-            except FileExistsError:
-                raise ValueError(f"{path.name} exists already. Choose another name.") from None
-            return stored_levels(path)
+    def _apply(self, plan: Plan, workers: Workers, region: Box) -> Any:
+        return plan.apply(self.stack, workers, region)
 
-        def finish(levels: list[Any]) -> str:
-            self._add(levels, path=str(path))
-            return f"Saved {path.name}."
-
-        return Task(work, finish, [self.layer])
-
-    def _add(self, levels: list[Any], **found: Any) -> None:
-        data, record = levels if len(levels) > 1 else levels[0], record_of(self.recipe, **found)
-        add_result(
-            self.viewer,
-            self.layer,
-            data,
-            "denoised",
-            self.stack.axes,
-            record,
-            multiscale=len(levels) > 1,
-        )
+    def _seconds_to_apply(self, plan: Plan, workers: Workers) -> float:
+        return seconds_to_denoise(plan, self.stack, workers)
 
     def _residual(self, plan: Plan, result: Any, workers: Workers) -> tuple[Any, float]:
         residual = np.empty_like(result)

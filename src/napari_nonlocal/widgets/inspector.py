@@ -12,7 +12,7 @@ from napari.utils import Colormap, DirectLabelColormap
 from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.denoising.inspector import WEIGHTED_MEANS, PatchWeights, weights_at
 from napari_nonlocal.io.recipes import Recipe
-from napari_nonlocal.widgets.forecast import SharedFit
+from napari_nonlocal.widgets.denoise_tasks import DenoiseJob
 from napari_nonlocal.widgets.form import Note
 from napari_nonlocal.widgets.image_choice import ImageChoice
 from napari_nonlocal.widgets.layers import TEMPORARY_KEY, placement
@@ -52,7 +52,7 @@ class InspectorPanel(Panel):
         self.summary = self.form.add(Note())
         self.pixel: tuple[int, ...] | None = None
         self.layers: list[Any] = []
-        self._fit: SharedFit | None = None
+        self._fit: DenoiseJob | None = None
         self.image.changed.connect(self._on_image)
         self.connect_changes(self._on_settings, self.method, self.noise)
         self.viewer.mouse_drag_callbacks.append(self._on_mouse)
@@ -63,7 +63,7 @@ class InspectorPanel(Panel):
         source, stack = self.image.layer, self.image.stack()
         if self._fit is None:
             recipe = Recipe("denoise", self.method.value, noise=self.noise.value)
-            self._fit = SharedFit(stack, recipe)
+            self._fit = DenoiseJob(self.viewer, source, stack, recipe)
         fit, pixel = self._fit, self.pixel
         if len(stack.axes.replace("S", "")) != source.ndim:
             raise ValueError("Colour (RGB) is only for a layer that napari shows as RGB.")

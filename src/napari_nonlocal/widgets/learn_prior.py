@@ -55,7 +55,9 @@ class LearnPriorPanel(Panel):
         self.picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.picture.setToolTip("A typical patch of each pattern.")
         self.save_button = self.footer.add(PushButton(text="Save prior…", enabled=False))
-        self.save_button.tooltip = "Keep the prior as a file, to choose when you denoise."
+        self.save_button.tooltip = (
+            "Keep the prior as a file, to choose when you denoise or inpaint."
+        )
         self.save_button.changed.connect(self._ask_where)
         self.source.changed.connect(self._on_source)
         self.image.changed.connect(self.refresh)
@@ -85,7 +87,7 @@ class LearnPriorPanel(Panel):
     def save(self, path: Path) -> None:
         assert self.prior is not None
         self.prior.save(path)
-        self.status.say(f"Saved as {path}. In Denoise, choose it under More options.")
+        self.status.say(f"Saved as {path}. Choose it as the Prior in Denoise or Inpaint.")
 
     def _show(self, prior: PatchPrior) -> str:
         self.prior, self.save_button.enabled = prior, True

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import psutil
 from magicgui.widgets import CheckBox, ComboBox, SpinBox
-from napari.layers import Labels, Points, Shapes
 
 from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.workers import Progress, Workers, start_workers
 from napari_nonlocal.inpainting import masks
+from napari_nonlocal.inpainting.drawn_masks import mask_of, to_world
 from napari_nonlocal.inpainting.hot_pixels import hot_pixel_map
 from napari_nonlocal.widgets.destination import in_bytes
-from napari_nonlocal.widgets.drawn_masks import mask_of, to_world
 from napari_nonlocal.widgets.image_choice import ImageChoice
-from napari_nonlocal.widgets.layers import METADATA_KEY, LayerChoice, placement
+from napari_nonlocal.widgets.layers import METADATA_KEY, placement
+from napari_nonlocal.widgets.mask_choice import MaskChoice
 from napari_nonlocal.widgets.panel import Panel, Task
 from napari_nonlocal.widgets.settings import NumberBox
 
@@ -30,7 +30,6 @@ HOT, SATURATED, NAN, VALUE, RANDOM, DRAWN = KINDS = (
     "A random sampling",
     "Another layer",
 )
-MASK_LAYERS = (Labels, Shapes, Points)
 _THRESHOLD_HELP = "How far a pixel must stand out, in deviations of the noise. Lower finds more."
 _GROW_HELP = "Add this many pixels all around, such as the halo of a speck of dust."
 
@@ -47,11 +46,9 @@ class MakeMaskPanel(Panel):
         self.known = add(NumberBox(0.1, 100, "The share of the pixels to keep.", 20), "Keep")
         self.known.setSuffix(" %")
         self.seed = add(SpinBox(max=10**9, tooltip="Another seed gives another sampling."), "Seed")
-        self.drawn = add(LayerChoice(self, MASK_LAYERS, "Labels, shapes or points."), "Layer")
-        self.grow = add(SpinBox(max=200, tooltip=_GROW_HELP), "Grow by")
-        self.grow.native.setSuffix(" pixels")
+        self.drawn = add(MaskChoice(self, self.image, "Labels, shapes or points."), "Layer")
+        self.grow = add(SpinBox(max=200, tooltip=_GROW_HELP), "Grow by (pixels)")
         self.connect_changes(self._on_change, self.image, self.kind, self.drawn)
-        watch_drawing(self, self.drawn, self.refresh)
         self._on_change()
 
     def prepare(self) -> Task:
@@ -100,17 +97,6 @@ class MakeMaskPanel(Panel):
             for control in controls:
                 self.form.show_row(control, kind == self.kind.value)
         self.refresh()
-
-
-def watch_drawing(panel: Panel, choice: LayerChoice, callback: Callable[[], None]) -> None:
-    """Call back when the chosen layer is drawn in or moved."""
-    kinds = ("data", "paint", "size", "edge_width", "scale", "translate", "rotate", "affine")
-
-    def on_event(event: Any) -> None:
-        if event.type in kinds and event.sources[0] is choice.value:
-            callback()
-
-    panel.watch(panel.viewer.layers.events, on_event)
 
 
 def _in_all_colours(mask: Any, axes: str) -> Any:

@@ -8,7 +8,6 @@ from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.denoising.convergence import CONVERGED, sampling_error_of
 from napari_nonlocal.denoising.pac_bayes import PACBayes
 from napari_nonlocal.widgets.denoise import DenoisePanel
-from napari_nonlocal.widgets.denoise_tasks import fit_plan
 from napari_nonlocal.widgets.form import Note
 from napari_nonlocal.widgets.runner import Runner
 
@@ -31,16 +30,16 @@ class PACBayesPanel(DenoisePanel):
         self.checker.cancel()
         self.convergence.say("")
         try:
-            stack, recipe = self.image.stack(), self.recipe()
+            job = self.job()
         except ValueError:
             return
 
         def work(progress: Progress) -> str:
             with start_workers(progress) as workers:
-                error = sampling_error_of(fit_plan(stack, recipe, workers.part(0)), stack, workers)
+                error = sampling_error_of(job.fit(workers.part(0)), job.stack, workers)
             verdict = "converged" if error < CONVERGED else "raise Steps"
             return f"Sampling error: {error:.1%} of the noise ({verdict})."
 
-        if isinstance(recipe.method, PACBayes) and recipe.method.weight_prior != "discrete":
+        if isinstance(method := job.recipe.method, PACBayes) and method.weight_prior != "discrete":
             self.convergence.say("Measuring the sampling error…")
             self.checker.start(work, self.convergence.say)

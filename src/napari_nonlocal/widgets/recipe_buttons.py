@@ -42,7 +42,7 @@ class RecipeButtons(Row):
         self,
         panel: Panel,
         current: Callable[[], Recipe],
-        adopt: Callable[[Recipe], None],
+        adopt: Callable[[Recipe], str | None],
         python: Callable[[], str],
     ) -> None:
         self.save_button = PushButton(
@@ -79,8 +79,7 @@ class RecipeButtons(Row):
         recipe, methods = Recipe.load(name), self._panel.methods
         if methods is not None and type(recipe.method) not in methods.methods.values():
             raise ValueError(f"This recipe is for the task {recipe.task}. Load it in that widget.")
-        self._adopt(recipe)
-        return f"Loaded {Path(name).name}."
+        return f"Loaded {Path(name).name}. {self._adopt(recipe) or ''}".strip()
 
     def _copy(self) -> str:
         if (clipboard := QApplication.clipboard()) is not None:
