@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 import threading
 
 import dask.array as da
@@ -95,6 +97,22 @@ def test_a_pyramid_is_denoised_at_full_resolution(noisy):
     layer, expected = Image(levels, multiscale=True), nl.denoise(levels[0], method="nl_means")
     for source in (levels, layer, layer.data):
         np.testing.assert_array_equal(nl.denoise(source, method="nl_means"), expected)
+
+
+def test_a_thread_that_is_still_importing_distributed_is_waited_for(tmp_path):
+    (tmp_path / "distributed.py").write_text(
+        "import time, __main__; __main__.begun.set(); time.sleep(0.3)\n"
+        "def futures_of(_): return []\n"
+        "def get_worker(): raise ValueError"
+    )
+    for module, call in (("lazy", "_is_on_cluster(0)"), ("cores", "usable_cores()")):
+        script = (
+            f"import threading; from napari_nonlocal.core import {module}\n"
+            "begun = threading.Event()\n"
+            "threading.Thread(target=__import__, args=['distributed']).start()\n"
+            f"begun.wait(); {module}.{call}"
+        )
+        assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
 
 
 def test_conversion_rounds_and_never_wraps():

@@ -57,6 +57,7 @@ def run_on_files(
     jobs = [Job(source, path, work) for source, path in zip(sources, outputs, strict=True)]
     outcomes = run_batch(jobs, scheduler, threads, quiet)
     if outcomes[FAILED] or not quiet:
+        outcomes["left to do"] = len(jobs) - outcomes.total()
         counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items() if count)
         click.echo(f"Of {len(jobs)}: {counts}.", err=True)
     if outcomes[FAILED]:

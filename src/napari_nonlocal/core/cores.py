@@ -17,9 +17,12 @@ _thread = threading.local()
 
 def usable_cores() -> int:
     """The threads of the dask worker that runs this code, or else all the process's cores."""
-    if distributed := sys.modules.get("distributed"):
+    if "distributed" in sys.modules:
+        # Another thread may be halfway through this import, and only the statement waits for it.
+        from distributed import get_worker
+
         with suppress(ValueError):
-            return distributed.get_worker().state.nthreads
+            return get_worker().state.nthreads
     return numba.config.NUMBA_NUM_THREADS
 
 

@@ -137,8 +137,12 @@ class WithinTask(BoxedArray):
 
 def _is_on_cluster(array: Any) -> bool:
     """Whether some of its chunks were persisted, and only their cluster can give them."""
-    distributed = sys.modules.get("distributed")
-    return bool(distributed and distributed.futures_of(array))
+    if "distributed" not in sys.modules:
+        return False
+    # Another thread may be halfway through this import, and only the statement waits for it.
+    from distributed import futures_of
+
+    return bool(futures_of(array))
 
 
 def converted(values: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
