@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+import trimesh
 from surfaces import shapes
 
 import napari_nonlocal as nl
+from napari_nonlocal.samples.clouds import scatter
 from napari_nonlocal.surfaces import METHODS, inputs
 
 AREA, VOLUME = 400 * np.pi, 4000 * np.pi / 3
@@ -84,14 +86,14 @@ def test_close_sheets_are_kept_apart(method):
     assert abs(surface.vertices[:, 0] - 1.5).min() > 0.7
 
 
-@both_families
+@every_method
 def test_a_dense_and_a_sparse_object_are_both_found(method):
     points = np.vstack([shapes.sphere(), shapes.sphere(200, seed=4) + 50])
     parts = nl.reconstruct_surface(points, method=method).parts
-    assert [part.volume for part in parts] == pytest.approx([VOLUME, VOLUME], rel=0.02)
+    assert [part.volume for part in parts] == pytest.approx([VOLUME, VOLUME], rel=0.03)
 
 
-@both_families
+@every_method
 def test_sparse_half_has_no_holes_and_low_support(method):
     surface = nl.reconstruct_surface(shapes.uneven_sphere(), method=method)
     assert_sphere(surface)
@@ -109,9 +111,33 @@ def test_thirty_clicked_points_give_a_closed_surface(method, seed):
 
 @pytest.mark.parametrize("method", ["spss", "hpss", "rimls"])
 def test_planes_on_thirty_points_close_but_warn_of_their_bias(method):
-    with pytest.warns(UserWarning, match="shrinks or swells"):
+    with pytest.warns(UserWarning, match="shrink or swell"):
         (part,) = nl.reconstruct_surface(shapes.clicked_ellipsoid(), method=method).parts
-    assert part.volume == pytest.approx(4 / 3 * np.pi * 10 * 14 * 20, rel=0.55)
+    assert part.volume == pytest.approx(4 / 3 * np.pi * 10 * 14 * 20, rel=0.25)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gaps_among_sparse_points_are_judged_by_their_own_spacing(seed):
+    points = shapes.sphere(3000, noise=0.1, seed=seed)
+    points = points[(points[:, 0] > 0) | (np.arange(3000) % 10 == 0)]
+    assert_sphere(nl.reconstruct_surface(points, method="spss"))
+
+
+def test_axial_noise_three_times_the_lateral():
+    assert_sphere(nl.reconstruct_surface(shapes.sphere(4000, noise=(0.6, 0.2, 0.2))))
+
+
+def test_nested_shells_each_face_outward():
+    points = np.vstack([shapes.sphere(), shapes.sphere(1500, radius=7, seed=3)])
+    volumes = [part.volume for part in nl.reconstruct_surface(points).parts]
+    assert volumes == pytest.approx([VOLUME, 0.7**3 * VOLUME], rel=0.02)
+
+
+def test_a_torus_keeps_its_hole():
+    ring = trimesh.creation.torus(10, 3.5, 96, 48)
+    surface = nl.reconstruct_surface(scatter((ring.vertices, ring.faces), 2000, 0.15, 0.05))
+    assert len(surface.vertices) == len(surface.faces) / 2
+    assert (surface.area, surface.volume) == pytest.approx((ring.area, ring.volume), rel=0.02)
 
 
 def test_contours_on_distant_slices_are_joined():

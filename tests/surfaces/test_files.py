@@ -57,6 +57,12 @@ def test_time_is_an_axis_unless_it_stamps_each_point(tmp_path, times, axes):
     np.testing.assert_array_equal(cloud.points[1], [1, 1, 2, 3][-len(axes) :])
 
 
+def test_time_never_passes_for_depth(tmp_path):
+    cloud = read(tmp_path, "t,y,x\n" + "".join(f"{row % 2},{row},{row**2}\n" for row in range(40)))
+    with pytest.raises(ValueError, match="2D"):
+        nl.reconstruct_surface(cloud)
+
+
 @pytest.mark.parametrize(("rest", "normal"), [("0.6 0 0.8", [0.8, 0, 0.6]), ("255 0 9", None)])
 def test_xyz_tells_normals_from_colours(tmp_path, rest, normal):
     cloud = read(tmp_path, f"2\n1 2 3 {rest}\n4 5 6 {rest}\n", "scan.xyz")
@@ -72,6 +78,11 @@ def test_xyz_tells_normals_from_colours(tmp_path, rest, normal):
         ("x,y,z\n", "no points"),
         ("x,y,z\n1,2,3\n1,,3\n", "Point 2 has no value under 'y'"),
         ("x;y;z\n1.234,5;2;3\n", "thousands"),
+        ('x,y,z\n999.5,2,3\n"1,200",2,3\n', "Point 2 has '1,200'"),
+        ('x,y,z\n999,2,3\n"1,200",2,3\n', "Point 2 has '1,200'"),
+        ("x;y;z\n11.985;2,5;3\n", "one kind of decimal mark"),
+        ("x;y;z\n1,5;2;3\nabout 2;2;3\n", "Point 2 has 'about 2'"),
+        ("x,y,z\n1,2,3\n#DIV/0!,2,3\n", "Point 2 has '#DIV/0!'"),
         ("x,y,z\n1,5,2,5,3,5\n", "decimal commas"),
         ("x,y,z\n1,2,3\n1,5,2,5,3,5\n", "do not match"),
         ("x [px],y [px],z [nm]\n1,2,3\n", "no unit in common"),

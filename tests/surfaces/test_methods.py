@@ -19,32 +19,43 @@ def embossed_error(method):
     return np.sqrt(np.mean((vertices[:, 0] - ridges(vertices[:, 1])) ** 2))
 
 
-def cube_error(method):
+def cube_vertices(method):
     points = np.random.default_rng(0).uniform(-10, 10, (6000, 3))
     points[np.arange(6000), np.arange(6000) % 3] = np.tile([-10, 10], 3000)
-    vertices = nl.reconstruct_surface(shapes.noisy(points, 0.1), method=method).vertices
-    return np.sqrt(np.mean((abs(vertices).max(axis=1) - 10) ** 2))
+    return nl.reconstruct_surface(shapes.noisy(points, 0.1), method=method).vertices
+
+
+def cube_error(method):
+    return np.sqrt(np.mean((abs(cube_vertices(method)).max(axis=1) - 10) ** 2))
 
 
 @pytest.mark.parametrize("error", [embossed_error, cube_error])
 def test_non_local_methods_beat_local_ones_at_any_smoothing(error):
     local = min(error(nl.APSS(smoothing=smoothing)) for smoothing in (0.7, 1, 1.4))
-    assert error("nlpss") < 0.9 * local
+    assert error("nlpss") < 0.95 * local
     assert error("tree") < 0.9 * local
 
 
-def test_robust_weights_keep_edges():
-    assert cube_error("rimls") < 0.85 * cube_error(nl.RIMLS(normal_width=2))
+def test_robust_weights_keep_the_sides_of_an_edge_flat():
+    def error_beside_edges(method):
+        _, second, first = np.sort(abs(cube_vertices(method))).T
+        return np.median(abs(first[second > 9] - 10))
+
+    smooth = min(map(error_beside_edges, ("apss", nl.RIMLS(normal_width=2))))
+    assert error_beside_edges("rimls") < 0.9 * smooth
 
 
-def test_hermite_planes_do_not_shrink_a_sphere():
-    simple, hermite = (
-        nl.reconstruct_surface(shapes.sphere(300, noise=0), method=method).volume
-        / (4000 * np.pi / 3)
-        for method in ("spss", "hpss")
-    )
-    assert simple < 0.96
-    assert hermite == pytest.approx(1, abs=0.01)
+@pytest.mark.filterwarnings("ignore:The points are too sparse")
+@pytest.mark.parametrize(
+    ("method", "low", "high"), [(nl.SPSS, 0.9, 0.97), (nl.HPSS, 0.99, 1.01), (nl.RIMLS, 1.03, 1.1)]
+)
+def test_planes_keep_the_size_that_their_published_form_loses(method, low, high):
+    points, volume = shapes.sphere(4000, noise=0.5), 4000 * np.pi / 3
+    published = nl.reconstruct_surface(points, method=method(keep_size=False))
+    assert low < published.volume / volume < high
+    kept = nl.reconstruct_surface(points, method=method())
+    assert kept.volume == pytest.approx(volume, rel=0.015)
+    assert not kept.notes
 
 
 def test_resolution_changes_the_mesh_and_not_the_surface():

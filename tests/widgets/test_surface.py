@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import trimesh
+from qtpy.QtWidgets import QApplication
 from surfaces import shapes
 
 import napari_nonlocal as nl
@@ -35,7 +36,7 @@ def test_a_transformed_layer_is_measured_in_world_units(viewer, open_panel, pres
     assert layer.units == source.units
     assert layer.metadata["parts"][0]["volume"] == pytest.approx(VOLUME, rel=0.02)
     assert "µm³" in panel.status.text()
-    assert nl.Recipe.parse(layer.metadata[METADATA_KEY]).method == nl.APSS()
+    assert nl.Recipe.parse(layer.metadata[METADATA_KEY]["recipe"]).method == nl.APSS()
     panel.by_support.value = True
     np.testing.assert_array_equal(layer.vertex_values, layer.features["support"])
 
@@ -62,15 +63,75 @@ def test_denoised_points_keep_their_features(viewer, open_panel, press_run):
     np.testing.assert_allclose(layer.data + moves, points[layer.features["number"]], atol=0.15)
 
 
-def test_unusable_layers_say_why(viewer, open_panel, press_run, notifications):
+def test_unusable_layers_say_why(viewer, open_panel, press_run):
     panel = open_panel(surface.SurfacePanel)
     assert "Open a point cloud" in panel.status.text()
     viewer.add_points(np.ones((20, 2)))
     assert "2D" in panel.status.text()
     assert not panel.run_button.enabled
-    panel.points.value = viewer.add_points(np.eye(3))
+    panel.points.value = viewer.add_points(shapes.sphere(50), axis_labels=("t", "y", "x"))
+    assert "(t, z, y, x)" in panel.status.text()
+    clicked = shapes.clicked_ellipsoid()
+    panel.points.value = viewer.add_points(clicked[:3])
+    assert "at least 10" in panel.status.text()
+    assert not panel.run_button.enabled
+    panel.points.value.add(clicked[3:])
     press_run(panel)
-    assert "at least 10" in notifications[-1]
+    assert "volume" in panel.status.text()
+
+
+@pytest.mark.parametrize("panel_class", [surface.SurfacePanel, surface.DenoisePointsPanel])
+def test_cancel_and_deleting_the_points_add_nothing(viewer, open_panel, qtbot, panel_class):
+    viewer.add_points(shapes.sphere())
+    panel = open_panel(panel_class)
+    for stop, left in ((panel.cancel, 1), (viewer.layers.clear, 0)):
+        panel.run()
+        stop()
+        qtbot.waitUntil(lambda: not panel.runner.busy, timeout=300_000)
+        assert len(viewer.layers) == left
+
+
+def test_a_localisation_table_becomes_a_measured_mesh(viewer, open_panel, press_run, tmp_path):
+    centre = np.array([20_000, 9000, 0])
+    rows = centre + 50 * shapes.sphere(1500, noise=(0.15, 0.15, 0.4)) * (1.5, 1, 1)
+    volume = 1.5 * 50**3 * VOLUME
+    header = '"x [nm]","y [nm]","z [nm]"'
+    np.savetxt(tmp_path / "cell.csv", rows, delimiter=",", header=header, comments="")
+    viewer.open(tmp_path / "cell.csv", plugin=PLUGIN)
+    panel = open_panel(surface.SurfacePanel)
+    press_run(panel)
+    assert "nm³" in panel.status.text()
+    (path,) = viewer.layers[-1].save(str(tmp_path / "cell.stl"))
+    mesh = trimesh.load(path)
+    assert mesh.is_watertight
+    assert mesh.volume == pytest.approx(volume, rel=0.02)
+    np.testing.assert_allclose(mesh.bounds - centre, np.outer((-1, 1), (750, 500, 500)), atol=30)
+
+    panel.recipes.copy_button.native.click()
+    console = {"viewer": viewer}
+    exec(QApplication.clipboard().text(), console)
+    assert console["result"].volume == pytest.approx(mesh.volume, rel=1e-4)
+    (path,) = nl.write_surface(tmp_path / "cell.obj", viewer.layers[-1])
+    assert trimesh.load(path).volume == pytest.approx(mesh.volume, rel=1e-4)
+
+
+def test_the_functions_take_a_layer_to_the_world(viewer):
+    scale, shift = np.array([30, 2, 0.5, 0.5]), np.array([5, 1e6, 0, 0])
+    points = np.insert(shapes.sphere(1000), 0, 60, axis=1)
+    layer = viewer.add_points(points / scale, scale=scale, translate=shift)
+    (part,) = nl.reconstruct_surface(layer).parts
+    assert part.time == (65,)
+    assert part.volume == pytest.approx(VOLUME, rel=0.02)
+    np.testing.assert_allclose(nl.denoise_points(layer).points, points + shift, atol=0.7)
+    with pytest.raises(ValueError, match="not to this image layer"):
+        nl.reconstruct_surface(viewer.add_image(np.ones((20, 3))))
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_layers_normals_turn_with_it(viewer, side):
+    features = {"nz": side, "ny": 0, "nx": 0}
+    layer = viewer.add_points(shapes.sheet(500), features=features, scale=(-1, 1, 1))
+    assert side * shapes.face_normals(nl.reconstruct_surface(layer))[:, 0].sum() < 0
 
 
 def test_tables_open_and_naparis_own_open_as_before(viewer, tmp_path):

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from napari_nonlocal.core.stack import is_layer
 from napari_nonlocal.core.whole_files import appearing_whole
-from napari_nonlocal.surfaces.mesher import compact
-from napari_nonlocal.surfaces.results import Surface, measure_parts
+from napari_nonlocal.surfaces.results import Surface
+from napari_nonlocal.surfaces.triangles import compact, measure_parts
 from napari_nonlocal.surfaces.triples import Integers
+from napari_nonlocal.surfaces.world import World
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,7 +64,7 @@ def load_ply(path: Path) -> tuple[pd.DataFrame, Integers]:
     return pd.DataFrame(table), faces[:, ::-1]
 
 
-def write_surface(path: str | os.PathLike[str], surface: Surface) -> list[Path]:
+def write_surface(path: str | os.PathLike[str], surface: Any) -> list[Path]:
     """Write a mesh as PLY, OBJ or STL, in x, y, z order and with closed parts facing outward.
 
     Parameters
@@ -71,7 +73,8 @@ def write_surface(path: str | os.PathLike[str], surface: Surface) -> list[Path]:
         Its suffix chooses the format. A surface over time is written as one file a time point:
         ``cell.ply`` becomes ``cell_t000.ply`` and so on, numbered by the time itself.
     surface
-        In world coordinates, ordered z, y, x. PLY keeps its support, as the vertices' `quality`.
+        A `Surface` in world coordinates, ordered z, y, x, or a surface layer. PLY keeps its
+        support, as the vertices' `quality`.
 
     Returns
     -------
@@ -83,6 +86,8 @@ def write_surface(path: str | os.PathLike[str], surface: Surface) -> list[Path]:
         raise ValueError(f"A surface is written as .ply, .obj or .stl, unlike {path.name}.")
     if surface.vertices.shape[1] < 3 or not len(surface.faces):
         raise ValueError("Only a 3D surface with at least one face can be written.")
+    if is_layer(surface):
+        surface = _in_world(surface)
     times, frames = np.unique(surface.vertices[:, :-3], axis=0, return_inverse=True)
     written = []
     for frame, time in enumerate(times):
@@ -92,6 +97,13 @@ def write_surface(path: str | os.PathLike[str], surface: Surface) -> list[Path]:
         written.append(path.with_stem(path.stem + stamp))
         _write(written[-1], part)
     return written
+
+
+def _in_world(layer: Any) -> Surface:
+    world = World.of(layer).in_space()
+    faces = layer.faces[:, ::-1] if np.linalg.det(world.matrix) < 0 else layer.faces
+    support = layer.features.get("support", np.ones(len(layer.vertices)))
+    return Surface(world.points(layer.vertices), faces, np.asarray(support))
 
 
 def _write(path: Path, surface: Surface) -> None:

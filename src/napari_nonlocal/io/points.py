@@ -13,7 +13,7 @@ from napari_nonlocal.core.whole_files import appearing_whole
 from napari_nonlocal.io.image import METRES, unit_name
 from napari_nonlocal.io.meshes import load_ply, reading
 from napari_nonlocal.io.tables import Coordinate, coordinates, numbers_in, read_table
-from napari_nonlocal.surfaces.inputs import FEWEST_POINTS
+from napari_nonlocal.surfaces.inputs import FEWEST_POINTS, NORMAL_NAMES, normals_in
 from napari_nonlocal.surfaces.results import DenoisedPoints
 from napari_nonlocal.surfaces.triples import Floats
 
@@ -21,12 +21,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 POINT_SUFFIXES = (".ply", ".xyz", ".csv", ".tsv", ".txt")
-NORMAL_NAMES = ("nz", "ny", "nx")
 
 
 @dataclass(frozen=True, eq=False)
 class PointCloud:
-    """Points as a file holds them.
+    """Points as a file holds them. As an array, it is `points`.
 
     Attributes
     ----------
@@ -49,16 +48,8 @@ class PointCloud:
         """The features nz, ny and nx, if there are any."""
         return normals_in(self.features)
 
-
-def normals_in(features: pd.DataFrame) -> Floats | None:
-    """The columns nz, ny and nx, or normal_z and so on, with NaN for what is no number."""
-    import pandas as pd
-
-    columns = {str(name).lower().replace("normal_", "n"): name for name in features}
-    if not columns.keys() >= set(NORMAL_NAMES):
-        return None
-    chosen = (pd.to_numeric(features[columns[name]], errors="coerce") for name in NORMAL_NAMES)
-    return np.column_stack([column.to_numpy(float) for column in chosen])
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.points, dtype, copy=copy)
 
 
 def denoised_features(features: pd.DataFrame, result: DenoisedPoints) -> pd.DataFrame:
@@ -96,9 +87,10 @@ def cloud_of(table: pd.DataFrame) -> PointCloud:
     factors, unit = _common_unit([found[axis] for axis in axes])
     points = np.column_stack([numbers_in(table, found[axis].column) for axis in axes]) * factors
     # Where nearly every point has its own time, that is a time stamp and no axis.
+    # Without z, a time axis would pass for depth.
     if (
         "t" in found
-        and "x" in axes
+        and "z" in axes
         and table[found["t"].column].nunique() * FEWEST_POINTS <= len(table)
     ):
         axes, points = ["t", *axes], np.column_stack([numbers_in(table, found["t"].column), points])

@@ -22,6 +22,9 @@ _COORDINATE = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
+_COMMENT = re.compile(r'(?m)^[ \t"]*(#(?![A-Z/0]+[!?]|N/A)|//).*$')
+"""A spreadsheet's errors, such as #DIV/0!, are values."""
+_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+"
 _SURPLUS = "\0"
 
 
@@ -51,9 +54,7 @@ def read_table(path: Path) -> pd.DataFrame:
     text = path.read_text("utf-8-sig", errors="replace")
     head = text[:_HEAD_CHARACTERS].split("\n")[:_HEAD_LINES]
     first, separator, names = _header(head, numbers_suffice=path.suffix.lower() == ".xyz")
-    body = re.sub(
-        r"(?m)^[ \t\"]*(#|//).*$", "", text[sum(len(line) + 1 for line in head[:first]) :]
-    )
+    body = _COMMENT.sub("", text[sum(len(line) + 1 for line in head[:first]) :])
     del text
     try:
         table = pd.read_csv(
@@ -71,31 +72,43 @@ def read_table(path: Path) -> pd.DataFrame:
             "Some rows have more values than the header has names. "
             "With decimal commas, separate the values by semicolons or tabs."
         )
+    table = table.reset_index(drop=True)
+    places = [found.column for found in coordinates(names).values()]
+    commas_are_decimal = _commas_are_decimal(table[places], separator)
     for name in names:
         if name.startswith("column ") and table[name].isna().all():
             del table[name]
-        elif not pd.api.types.is_numeric_dtype(table[name]):
-            # A column of numbers with decimal commas has been read as text.
-            numbers = pd.to_numeric(table[name].astype(str).str.replace(",", "."), errors="coerce")
-            if numbers.notna().sum() == table[name].notna().sum():
+        elif commas_are_decimal and not pd.api.types.is_numeric_dtype(table[name]):
+            pointed = table[name].astype(str).str.replace(",", ".")
+            numbers = pd.to_numeric(pointed, errors="coerce")
+            if numbers.count() == table[name].count():
                 table[name] = numbers
-    return table.reset_index(drop=True)
+            elif name in places:
+                # So that `numbers_in` names the value that is at fault.
+                table[name] = numbers.astype(object).fillna(table[name])
+    return table
+
+
+def _commas_are_decimal(places: pd.DataFrame, separator: str) -> bool:
+    """Not beside decimal points, nor in a CSV file where each could part thousands."""
+    texts = places.select_dtypes(exclude="number").stack().dropna().astype(str)
+    if texts.str.contains(r"\d\.\d").any() or (places.select_dtypes("number") % 1).any(axis=None):
+        return False
+    return separator != "," or not texts[texts.str.contains(",")].str.fullmatch(_THOUSANDS).all()
 
 
 def numbers_in(table: pd.DataFrame, column: str) -> np.ndarray:
     """A column as finite float64, or a ValueError that points at the first other value."""
     import pandas as pd
 
-    values = table[column]
-    if not pd.api.types.is_numeric_dtype(values):
-        values = pd.to_numeric(values.astype(str).str.replace(",", "."), errors="coerce")
-    numbers = values.to_numpy(np.float64)
+    numbers = pd.to_numeric(table[column], errors="coerce").to_numpy(np.float64)
     if len(bad := np.flatnonzero(~np.isfinite(numbers))):
         value = table[column].iloc[bad[0]]
         found = "no value" if pd.isna(value) else repr(str(value)[:40])
         raise ValueError(
             f"Point {bad[0] + 1} has {found} under {column!r}. "
-            "Give a plain number, without thousands separators, or remove the row."
+            "Give plain numbers, with one kind of decimal mark and no thousands separators, "
+            "or remove the row."
         )
     return numbers
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from napari_nonlocal.core.workers import Progress, Workers, start_workers
 from napari_nonlocal.surfaces.base import Model, SurfaceMethod
 from napari_nonlocal.surfaces.fits import SPHERE, Fit, project
-from napari_nonlocal.surfaces.inputs import NoSurface, checked_normals, checked_points, time_points
+from napari_nonlocal.surfaces.inputs import NoSurface, points_and_normals, time_points
 from napari_nonlocal.surfaces.meshing import mesh
 from napari_nonlocal.surfaces.methods import METHODS
 from napari_nonlocal.surfaces.preparation import Cloud, prepare
@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 
 def reconstruct_surface(
-    points: ArrayLike,
+    points: Any,
     *,
     normals: ArrayLike | None = None,
     method: str | SurfaceMethod = "auto",
@@ -34,12 +34,13 @@ def reconstruct_surface(
 
     Parameters
     ----------
-    points : (n, 3) or (n, 4) array
+    points : (n, 3) or (n, 4) array, PointCloud or points layer
         World coordinates, in one unit along all three spatial axes. Columns before the last three
         are times: each gets its own surface, and one that has none is skipped with a warning.
+        A layer is taken to the world by its transform, with lengths in the unit of its last axis.
     normals : (n, 3) array, optional
         In the points' order of axes, with any signs. Rows that are zero, NaN or at odds with their
-        neighbours are estimated.
+        neighbours are estimated. By default, a layer's or cloud's features nz, ny and nx.
     method : str or settings
         "auto", "spss", "hpss", "apss", "rimls", "nlpss" or "tree", or an instance such as
         ``APSS(smoothing=2)``.
@@ -53,12 +54,12 @@ def reconstruct_surface(
     Surface
         With `vertices`, `faces` and `support`, and the measures `area`, `volume` and `parts`.
     """
-    table, settings = checked_points(points), METHODS.resolve(method)
+    (table, given), settings = points_and_normals(points, normals), METHODS.resolve(method)
 
     def finish(cloud: Cloud, model: Model, rows: Integers, workers: Workers) -> Surface:
         return mesh(cloud, model, settings, workers)
 
-    frames, notes = _fit_each_time(table, normals, settings, finish, progress, threads)
+    frames, notes = _fit_each_time(table, given, settings, finish, progress, threads)
     vertices, faces, first = [], [], 0
     for time, surface in frames:
         count = len(surface.vertices)
@@ -70,7 +71,7 @@ def reconstruct_surface(
 
 
 def denoise_points(
-    points: ArrayLike,
+    points: Any,
     *,
     normals: ArrayLike | None = None,
     method: str | SurfaceMethod = "auto",
@@ -85,7 +86,7 @@ def denoise_points(
         With `points`, `normals`, `residuals` and `outliers`, row for row with the input. The points
         of a time that has no surface stay where they are, as outliers with NaN residuals.
     """
-    table, settings = checked_points(points), METHODS.resolve(method)
+    (table, given), settings = points_and_normals(points, normals), METHODS.resolve(method)
     count = len(table)
     result = DenoisedPoints(
         table.copy(), np.full((count, 3), np.nan), np.full(count, np.nan), np.ones(count, bool)
@@ -102,7 +103,7 @@ def denoise_points(
         result.normals[rows] = facing
         result.residuals[rows] = np.copysign(lengths, dots(moves, facing))
 
-    _, notes = _fit_each_time(table, normals, settings, finish, progress, threads)
+    _, notes = _fit_each_time(table, given, settings, finish, progress, threads)
     return replace(result, notes=notes)
 
 
@@ -138,26 +139,27 @@ def _doubts(cloud: Cloud, model: Model, workers: Workers) -> Iterator[str]:
         )
     elif model.fit.kind != SPHERE:
         sample = spread_sample(len(cloud.feet), 1000)
-        misses = project(cloud.index, model.fit, cloud.feet[sample], 4, workers).distances
-        bias = abs(np.mean(np.nan_to_num(misses) / cloud.index.radii[sample]))
+        local = project(cloud.index, model.fit, cloud.feet[sample], 4, workers)
+        misses = dots(cloud.feet[sample] - model.displaced(local, workers), local.normals)
+        bias = abs(np.mean(misses / cloud.index.radii[sample]))
         # Tangent planes pass through few points, and still stand far out between them.
         if bias > 0.04 or len(cloud.feet) < 8 * cloud.neighbours:
             yield (
-                "The points are too sparse for this method's planes, so a curved surface shrinks "
-                "or swells. Use auto or apss."
+                "The points are too sparse for this method's planes, so a curved surface may "
+                "shrink or swell. Use auto or apss."
             )
 
 
 def _fit_each_time(
     points: Floats,
-    normals: ArrayLike | None,
+    given: Floats,
     method: SurfaceMethod,
     finish: Callable[[Cloud, Model, Integers, Workers], Result],
     progress: Progress | None,
     threads: int | None,
 ) -> tuple[list[tuple[Floats, Result]], tuple[str, ...]]:
     """Each time that has a surface, with what `finish` makes of its model, and the warnings."""
-    given, frames = checked_normals(normals, points), list(time_points(points))
+    frames = list(time_points(points))
     doubts: set[str] = set()
 
     def fit(frame: tuple[Floats, Integers], workers: Workers) -> Result | NoSurface:

@@ -42,6 +42,8 @@ class Fit(NamedTuple):
     noise: float
     scale: float = 1.0
     """Multiplies every point's radius."""
+    tilt: float = 0.0
+    """How far robust planes turn to the mean normal. Halfway, they are a sphere's chords."""
 
 
 class Projection(NamedTuple):
@@ -132,22 +134,23 @@ def _sphere(near: Neighbours, count: int, mass: Any, curving: Any) -> tuple[Any,
 
 
 @step
-def _robust(near: Neighbours, count: int, width: Any, spread: Any) -> tuple[Any, Triple]:
+def _robust(near: Neighbours, count: int, width: Any, spread: Any, tilt: Any) -> tuple[Any, Triple]:
     """The mean distance to the tangent planes, reweighted against planes that disagree."""
-    value, normal, strictness = ZERO, ORIGIN, ZERO
+    value, normal, strictness, turning = ZERO, ORIGIN, ZERO, ZERO
     for _ in range(4):
         mass, heights, normals = TINY, ZERO, ORIGIN
         for slot in range(count):
             own = column(near.normals, slot)
-            height = -dot(column(near.offsets, slot), own)
-            turn, miss = moved(own, -ONE, normal), (height - value) / spread
+            turn = moved(own, -ONE, normal)
+            height = -dot(column(near.offsets, slot), moved(own, -turning, turn))
+            miss = (height - value) / spread
             # (1 + x / 4) ** -4 stands in for exp(-x): it vectorises, and never reaches zero.
             base = ONE + strictness * (dot(turn, turn) / (width * width) + miss * miss)
             weight = near.weights[slot] / (base * base * base * base)
             mass += weight
             heights += weight * height
             normals = moved(normals, weight, own)
-        value, normal, strictness = heights / mass, unit(normals), np.float32(0.25)
+        value, normal, strictness, turning = heights / mass, unit(normals), np.float32(0.25), tilt
     return value, normal
 
 
@@ -176,7 +179,7 @@ def _project(
     radii: Floats,
     densities: Floats,
 ) -> None:
-    shape = np.float32(fit.shape)
+    shape, tilt = np.float32(fit.shape), np.float32(fit.tilt)
     for at in range(len(places)):
         foot, distance, count = row(places, at), NOWHERE, 0
         for _ in range(steps):
@@ -186,7 +189,7 @@ def _project(
             if fit.kind == SPHERE:
                 value, normal = _sphere(near, count, mass, shape)
             elif fit.kind == ROBUST:
-                value, normal = _robust(near, count, shape, np.float32(0.5) * radius)
+                value, normal = _robust(near, count, shape, np.float32(0.5) * radius, tilt)
             else:
                 value, normal = _plane(near, count, mass, shape)
             if not abs(value) < radius:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from napari_nonlocal.core.workers import Workers
+from napari_nonlocal.surfaces.triangles import compact
 from napari_nonlocal.surfaces.triples import Floats, Integers
 
 BITS = 21
@@ -116,10 +117,3 @@ def _march(cells: Integers, values: Floats, workers: Workers) -> tuple[Floats, I
     welded[seam] = seam[first[same]]
     used, faces = compact(len(vertices), welded[faces])
     return vertices[used], faces
-
-
-def compact(count: int, faces: Integers) -> tuple[np.ndarray, Integers]:
-    """Which of `count` vertices the faces use, and the faces renumbered for those alone."""
-    used = np.zeros(count, bool)
-    used[faces] = True
-    return used, (np.cumsum(used, dtype=np.int32) - 1)[faces]

@@ -6,11 +6,12 @@ from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.surfaces.base import Model, SurfaceMethod
 from napari_nonlocal.surfaces.fits import project
 from napari_nonlocal.surfaces.inputs import NoSurface
-from napari_nonlocal.surfaces.mesher import compact, extract
+from napari_nonlocal.surfaces.mesher import extract
 from napari_nonlocal.surfaces.preparation import Cloud
-from napari_nonlocal.surfaces.results import Surface, measure_parts
+from napari_nonlocal.surfaces.results import Surface
 from napari_nonlocal.surfaces.rims import close_holes, trim
 from napari_nonlocal.surfaces.search import spread_sample
+from napari_nonlocal.surfaces.triangles import compact, measure_parts
 
 CELLS_IN_RADIUS = 4.5
 FEWEST_CELLS = 3000
@@ -41,7 +42,8 @@ def mesh(cloud: Cloud, model: Model, method: SurfaceMethod, workers: Workers) ->
     radius = float(np.median(index.radii))
     vertices, faces = trim(cloud, vertices, faces, radii, cell, workers.part(0.05))
     # A gap narrower than a fit is a flaw of the mesh, not a hole in the data.
-    vertices, faces = close_holes(vertices, faces, max(method.close_holes / cloud.unit, 2 * radius))
+    widths = np.maximum(2 * radii, max(method.close_holes / cloud.unit, 2 * radius))
+    vertices, faces = close_holes(vertices, faces, widths)
     workers.advance(0.05)
     if not len(faces):
         raise NoSurface("These points outline no surface. Add points, or raise smoothing.")

@@ -1,4 +1,4 @@
-"""What reconstruction returns, and the measures of a mesh."""
+"""What reconstruction returns."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_nonlocal.surfaces.orientation import components, means_by
-from napari_nonlocal.surfaces.rims import area_vectors, rim_edges
-from napari_nonlocal.surfaces.triples import Floats, Integers, dots
+from napari_nonlocal.surfaces.triangles import measure_parts
+from napari_nonlocal.surfaces.triples import Floats, Integers
 
 
 class Part(NamedTuple):
@@ -93,28 +92,3 @@ class DenoisedPoints:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.points, dtype, copy=copy)
-
-
-class Measures(NamedTuple):
-    """Each face's part, and each part's area, signed volume and whether it is closed."""
-
-    labels: Integers
-    areas: Floats
-    volumes: Floats
-    closed: np.ndarray
-
-    def outward(self, faces: Integers) -> Integers:
-        """The faces, with each closed part that faced inward turned over."""
-        inward = self.closed & (self.volumes < 0)
-        return np.where(inward[self.labels, None], faces[:, ::-1], faces)
-
-
-def measure_parts(vertices: Floats, faces: Integers) -> Measures:
-    labels = components(len(vertices), faces[:, :2].ravel(), faces[:, 1:].ravel())[faces[:, 0]]
-    vectors, corners = area_vectors(vertices, faces), vertices.take(faces[:, 0], axis=0)
-    areas = np.sqrt(dots(vectors, vectors))
-    corners -= means_by(labels, corners, areas)[labels]
-    volumes = np.bincount(labels, dots(corners, vectors)) / 3
-    closed = np.ones(len(volumes), bool)
-    closed[labels[rim_edges(faces) // 3]] = False
-    return Measures(labels, np.bincount(labels, areas).astype(float), volumes, closed)

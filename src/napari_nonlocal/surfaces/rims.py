@@ -3,32 +3,11 @@
 import numpy as np
 
 from napari_nonlocal.core.workers import Workers
-from napari_nonlocal.surfaces.orientation import components, means_by
+from napari_nonlocal.surfaces.graphs import components, means_by
 from napari_nonlocal.surfaces.preparation import Cloud
 from napari_nonlocal.surfaces.search import nearest
+from napari_nonlocal.surfaces.triangles import area_vectors, edges_of, rim_edges
 from napari_nonlocal.surfaces.triples import Floats, Integers, dots, units
-
-
-def edges_of(faces: Integers) -> tuple[Integers, Integers]:
-    """The start and end of each face's three edges in turn."""
-    return faces.ravel(), faces[:, [1, 2, 0]].ravel()
-
-
-def rim_edges(faces: Integers) -> Integers:
-    """The positions, among `edges_of(faces)`, of the edges that belong to one face only."""
-    starts, ends = edges_of(faces)
-    # Around an inner vertex each neighbour is left once and entered once, so these sums cancel.
-    tags = np.random.default_rng(0).integers(1 << 40, size=faces.max(initial=0) + 1).astype(float)
-    on_rim = np.bincount(starts, tags[ends]) != np.bincount(ends, tags[starts])
-    maybe = np.flatnonzero(on_rim[starts] & on_rim[ends])
-    starts, ends = starts[maybe].astype(np.int64), ends[maybe].astype(np.int64)
-    return maybe[~np.isin(starts << 32 | ends, ends << 32 | starts)]
-
-
-def area_vectors(vertices: Floats, faces: Integers) -> Floats:
-    """Each face's normal times its area."""
-    a, b, c = (vertices.take(corner, axis=0) for corner in faces.T)
-    return np.cross(b - a, c - a) / 2
 
 
 def trim(
@@ -64,8 +43,11 @@ def trim(
     return vertices, faces[~beyond[faces].all(axis=1)]
 
 
-def close_holes(vertices: Floats, faces: Integers, width: float) -> tuple[Floats, Integers]:
-    """Cover each hole up to `width` across with a fan. The fans' centres are the last vertices."""
+def close_holes(vertices: Floats, faces: Integers, widths: Floats) -> tuple[Floats, Integers]:
+    """Cover each hole that is narrower than the mean of `widths` along its rim, with a fan.
+
+    The fans' centres are the last vertices.
+    """
     rim = rim_edges(faces)
     if not len(rim):
         return vertices, faces
@@ -80,5 +62,6 @@ def close_holes(vertices: Floats, faces: Integers, width: float) -> tuple[Floats
     # A fan over the outer rim of a sheet would lie back on the sheet, facing the other way.
     facing = units(means_by(loops, area_vectors(vertices, fans), even))
     around = means_by(loops, units(area_vectors(vertices, faces[rim // 3])), even)
+    width = means_by(loops, widths[starts, None], even)[:, 0]
     is_hole = (2 * reach <= width) & (dots(facing, around) > -0.5)
     return vertices, np.vstack([faces, fans[is_hole[loops]]])

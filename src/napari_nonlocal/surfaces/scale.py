@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_nonlocal.core.workers import Workers
+from napari_nonlocal.surfaces.graphs import means_by
 from napari_nonlocal.surfaces.inputs import check_spread
-from napari_nonlocal.surfaces.orientation import means_by
 from napari_nonlocal.surfaces.search import build_index, spatial_order, spread_sample
 from napari_nonlocal.surfaces.survey import survey
 from napari_nonlocal.surfaces.triples import Floats, Integers

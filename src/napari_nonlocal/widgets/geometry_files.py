@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from napari.layers import Layer
 
 from napari_nonlocal.io.meshes import load_ply, reading, write_surface
 from napari_nonlocal.io.points import PointCloud, cloud_of, read_points
 from napari_nonlocal.samples.clouds import embossed_cloud
-from napari_nonlocal.surfaces.results import Surface
 from napari_nonlocal.surfaces.triples import Floats
 from napari_nonlocal.widgets.samples import LayerData
-from napari_nonlocal.widgets.world import World
 
 SURFACE_LOOK = {"shading": "smooth", "colormap": "gray", "contrast_limits": (0, 1.25)}
 """Light grey for values of one."""
@@ -72,11 +71,4 @@ def _look(points: Floats) -> dict[str, Any]:
 
 
 def write_layer(path: str, data: Any, state: dict[str, Any]) -> list[str]:
-    vertices, faces = np.asarray(data[0], float), np.asarray(data[1])
-    if vertices.shape[1] >= 3:
-        world = World.of(state)
-        vertices = world.points(vertices)
-        if np.linalg.det(world.matrix) < 0:
-            faces = faces[:, ::-1]
-    support = np.asarray(state["features"].get("support", np.ones(len(vertices))))
-    return [str(file) for file in write_surface(path, Surface(vertices, faces, support))]
+    return [str(file) for file in write_surface(path, Layer.create(data, state, "surface"))]
