@@ -43,7 +43,9 @@ def assert_same(image, original):
 
 
 @pytest.mark.parametrize("ending", [".tif", ".OME.TIFF", ".ome.zarr"])
-@pytest.mark.parametrize("axes", ["YX", "SYX", "TZCYX", "CZYX", "ZYXS", "YXC", "QCYX", "QQYX"])
+@pytest.mark.parametrize(
+    "axes", ["YX", "SYX", "TZCYX", "CZYX", "ZYXS", "YXC", "QCYX", "QZYX", "QQYX"]
+)
 def test_an_image_reads_back_with_its_calibration(tmp_path, axes, ending):
     original = calibrated(axes, np.float32)
     write_image(tmp_path / f"a{ending}", original)
@@ -61,7 +63,7 @@ def test_other_programs_find_the_calibration(tmp_path):
         write_image(tmp_path / name, calibrated("ZCYX"))
     with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
         entries = tiff.imagej_metadata
-        assert (entries["spacing"], entries["zunit"], entries["unit"]) == (0.4, "\\u00B5m", "nm")
+        assert (entries["spacing"], entries["zunit"], entries["unit"]) == (0.4, "micron", "nm")
         assert tiff.pages.first.resolution == pytest.approx((1 / 120, 1 / 110))
         assert "denoise" in entries["Info"]
     ome = tifffile.xml2dict(tifffile.tiffcomment(tmp_path / "a.ome.tif"))["OME"]["Image"]["Pixels"]
@@ -126,6 +128,19 @@ def test_a_plain_stack_keeps_its_pixel_size_for_other_programs(tmp_path):
     with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
         dots_a_micron = tiff.pages.first.get_resolution("micrometer")
     assert dots_a_micron == pytest.approx((1 / 0.12, 1 / 0.11))
+
+
+def test_a_plain_stack_is_ome_tiff_on_request(tmp_path):
+    write_image(tmp_path / "a.ome.tif", calibrated("QYX"))
+    assert 'PhysicalSizeX="120.0"' in tifffile.tiffcomment(tmp_path / "a.ome.tif")
+
+
+def test_a_plane_keeps_imagejs_thickness_and_properties(tmp_path):
+    entries = {"spacing": 0.5, "finterval": 3, "unit": "micron", "Properties": {"dye": "GFP"}}
+    tifffile.imwrite(tmp_path / "a.tif", pixels((9, 9)), imagej=True, metadata=dict(entries))
+    write_image(tmp_path / "b.tif", read_image(tmp_path / "a.tif"))
+    with tifffile.TiffFile(tmp_path / "b.tif") as tiff:
+        assert {key: tiff.imagej_metadata[key] for key in entries} == entries
 
 
 def test_a_pixel_of_an_angstrom_in_metres(tmp_path):

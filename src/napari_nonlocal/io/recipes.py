@@ -17,6 +17,7 @@ from napari_nonlocal.core.axes import checked_axes
 from napari_nonlocal.core.settings import Method, Setting, settings_of
 from napari_nonlocal.core.whole_files import appearing_whole
 from napari_nonlocal.io.recipe_masks import checked_mask, mask_code
+from napari_nonlocal.io.recipe_values import python_value, toml_value
 from napari_nonlocal.io.records import recipe_text
 from napari_nonlocal.io.tasks import TASKS
 from napari_nonlocal.noise.model import NoiseModel
@@ -146,7 +147,9 @@ class Recipe:
         """
         defaults = {each.name: each.default for each in fields(self)}
         options = {name: v for name, v in self.options.items() if v != defaults[name]}
-        written = {name: _code(value) for name, value in {"method": self.method, **options}.items()}
+        written = {
+            name: python_value(value) for name, value in {"method": self.method, **options}.items()
+        }
         if self.mask is not None:
             written["mask"] = mask_code(self.mask, source, self.axes)
         keywords = "".join(f", {name}={code}" for name, code in (written | arguments).items())
@@ -229,31 +232,7 @@ def _as_toml(recipe: Recipe, folder: Path | None) -> str:
     import tomlkit
 
     entries = {"format": FORMAT, "task": recipe.task, "method": recipe.method.name}
-    entries |= {name: _plain(value, folder) for name, value in recipe.options.items()}
+    entries |= {name: toml_value(value, folder) for name, value in recipe.options.items()}
     settings = asdict(recipe.method).items()
     entries["settings"] = {name: AUTOMATIC if value is None else value for name, value in settings}
     return tomlkit.dumps(entries)
-
-
-def _changed(settings: Any) -> dict[str, Any]:
-    values = ((each, getattr(settings, each.name)) for each in fields(settings))
-    return {each.name: value for each, value in values if value != each.default}
-
-
-def _plain(value: Any, folder: Path | None) -> Any:
-    if isinstance(value, NoiseModel):
-        return {"slope": value.slope, "intercept": value.intercept} | _changed(value)
-    if isinstance(value, Path):
-        near = folder is not None and value.is_relative_to(folder)
-        return (value.relative_to(folder) if folder and near else value).as_posix()
-    return [_plain(each, folder) for each in value] if isinstance(value, tuple) else value
-
-
-def _code(value: Any) -> str:
-    if isinstance(value, Method | NoiseModel):
-        changed = ", ".join(f"{name}={each!r}" for name, each in _changed(value).items())
-        plain = isinstance(value, Method) and not changed
-        return repr(value.name) if plain else f"nl.{type(value).__name__}({changed})"  # type: ignore[union-attr]
-    if isinstance(value, Path):
-        return f"nl.load_prior({str(value)!r})"
-    return f"[{', '.join(map(_code, value))}]" if isinstance(value, tuple) else repr(value)

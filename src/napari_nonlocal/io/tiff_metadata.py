@@ -5,7 +5,9 @@ from xml.etree import ElementTree
 
 from napari_nonlocal.io.image import unit_name
 
-_IMAGEJ_EXTRAS = ("mode", "min", "max", "fps", "Info", "Labels", "LUTs", "Ranges")
+_IMAGEJ_EXTRAS = ("mode", "min", "max", "fps", "Info", "Labels", "LUTs", "Ranges", "Properties")
+# A single plane still has a thickness, and the image's `scale` has no place for it.
+_IMAGEJ_STEPS = {"Z": ("spacing", "zunit"), "T": ("finterval", "tunit")}
 _TAG_UNITS = {2: "inch", 3: "centimeter", 4: "millimeter", 5: "micrometer"}
 # Up to this many dots an inch, the tags hold a printer's default and no calibration.
 _PRINT_RESOLUTION = 1200
@@ -53,13 +55,14 @@ def _imagej_facts(entries: dict[str, Any], image: Any) -> dict[str, Any]:
     # Labels belong to planes. They name channels if they are the same in each slice and frame.
     names = labels[: entries.get("channels", 1)]
     repeated = "C" in image.axes and names and labels == names * (len(labels) // len(names))
+    spare = [key for role, keys in _IMAGEJ_STEPS.items() if role not in image.axes for key in keys]
     return {
         "scale": scale,
         "units": units,
         "origin": {r: -entries.get(f"{r.lower()}origin", 0) * scale.get(r, 1) for r in "ZYX"},
         "channel_names": names if repeated else (),
         "extras": {
-            "imagej": {key: entries[key] for key in _IMAGEJ_EXTRAS if key in entries},
+            "imagej": {key: entries[key] for key in (*_IMAGEJ_EXTRAS, *spare) if key in entries},
             "colormap": page.colormap,
         },
     }

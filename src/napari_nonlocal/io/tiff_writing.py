@@ -26,12 +26,14 @@ def write_tiff(path: Path, image: CalibratedImage, ome: bool, workers: Workers) 
     interleaved = in_colour and image.axes.endswith("S")
     plain_axes = image.axes.replace("S", "") if in_colour else image.axes
     types = ("uint8",) * interleaved if in_colour else ("uint8", "uint16", "float32")
+    # OME can hold unnamed planes in place of frames, but Fiji opens a plain stack more readily.
+    ome_axes = "(Q[CZ]*|[TCZ]*)YX" if ome else "[TCZ]*YX"
     options: dict[str, Any]
     # ImageJ's calibration is a fraction of 32-bit numbers.
     ome = ome or min(image.scale.get(role, 1) for role in "YX") < 1e-9
     if not (ome or big) and re.fullmatch("T?Z?C?YX", plain_axes) and data.dtype.name in types:
         options, note = _imagej_options(image), image.note("channel_names")
-    elif re.fullmatch("[TCZ]*YX", plain_axes) and data.dtype.name in _OME_TYPES:
+    elif re.fullmatch(ome_axes, plain_axes) and data.dtype.name in _OME_TYPES:
         options, note = {"ome": True, "metadata": _ome_metadata(image)}, image.note("origin")
     else:
         options = {"metadata": {"axes": image.axes}, **_resolution_tags(image)}
@@ -55,12 +57,7 @@ def write_tiff(path: Path, image: CalibratedImage, ome: bool, workers: Workers) 
 
 def _imagej_options(image: CalibratedImage) -> dict[str, Any]:
     entries = {"axes": image.axes, **image.extras.get("imagej", {})}
-    spelled = {
-        # ImageJ's description is ASCII, with Java's escapes.
-        role: re.sub(r"[^ -~]", lambda found: f"\\u{ord(found[0]):04X}", SYMBOLS.get(unit, unit))
-        for role, unit in image.units.items()
-        if unit
-    }
+    spelled = {role: _imagej_unit(unit) for role, unit in image.units.items() if unit}
     if "X" in spelled:
         entries["unit"] = spelled["X"]
     for role in "ZY":
@@ -81,6 +78,12 @@ def _imagej_options(image: CalibratedImage) -> dict[str, Any]:
     resolution = tuple(1 / image.scale.get(role, 1) for role in "XY")
     colormap = image.extras.get("colormap")
     return {"imagej": True, "metadata": entries, "resolution": resolution, "colormap": colormap}
+
+
+def _imagej_unit(unit: str) -> str:
+    """ImageJ's description is ASCII, with Java's escapes. Other programs know "micron" better."""
+    symbol = "micron" if unit == "micrometer" else SYMBOLS.get(unit, unit)
+    return re.sub(r"[^ -~]", lambda found: f"\\u{ord(found[0]):04X}", symbol)
 
 
 def _resolution_tags(image: CalibratedImage) -> dict[str, Any]:
