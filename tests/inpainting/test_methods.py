@@ -77,11 +77,37 @@ def test_exemplar_tells_a_fine_texture_from_a_flat_area_of_its_brightness():
     assert result[50:78, 72:82].std() < 2
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_no_object_sprouts_in_an_empty_background(seed):
+    rows, columns = np.indices((192, 192))
+    nuclei = sum(np.hypot(rows - y, columns - x) < 14 for y in (30, 162) for x in (30, 96, 162))
+    nuclei = nuclei + (np.hypot(rows - 96, columns - 49) < 14)
+    image = np.random.default_rng(seed).poisson(5 + 60 * ndimage.gaussian_filter(nuclei / 1, 1))
+    hole = box(image.shape, slice(64, 128), slice(68, 132))
+    assert ndimage.uniform_filter(nl.inpaint(image, hole, seed=seed), 5)[hole].max() < 12
+
+
+@pytest.mark.parametrize("method", ["nl_bayes", "tree_prior", "ple", "epll"])
+@pytest.mark.parametrize("seed", range(2))
+def test_noise_on_the_rim_neither_tilts_a_hole_nor_leaves_a_ring(method, seed):
+    image = np.random.default_rng(seed).normal(100, 10, HOLE.shape)
+    disc = np.hypot(*(np.indices(HOLE.shape) - 61)) < 28
+    result, inner = nl.inpaint(image, disc, method=method), ndimage.binary_erosion(disc, None, 4)
+    assert error(result, 100, inner) < 2.5
+
+
+def test_a_line_just_inside_the_rim_runs_straight_on():
+    image = np.random.default_rng(0).normal(100, 3, (192, 192)) + 80 * (np.arange(192) % 31 < 4)
+    hole = box(image.shape, slice(64, 128), slice(64, 128))
+    assert error(nl.inpaint(image, hole, method="exemplar"), image, hole) < 10
+
+
 def test_variational_tends_to_exemplar():
     image = texture(128, 128)
     copied = nl.inpaint(image, HOLE, method="exemplar")
     cold, hot = (nl.inpaint(image, HOLE, method=nl.Variational(t)) for t in (0, 5))
     np.testing.assert_allclose(cold, copied, atol=0.01)
+    assert roughness(nl.inpaint(image, HOLE, method="variational")) < 0.97 * roughness(cold)
     assert roughness(hot) < 0.9 * roughness(cold)
 
 

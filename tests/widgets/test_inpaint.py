@@ -25,8 +25,9 @@ def panel(viewer, open_panel):
 
 @pytest.mark.parametrize("key", ["hole", "sparse_scan"])
 def test_a_sample_is_filled_with_one_click(key, viewer, open_panel, press_run):
+    panel = open_panel(InpaintPanel)
     truth, source, mask = viewer.open_sample("napari-nonlocal", key)
-    press_run(open_panel(InpaintPanel))
+    press_run(panel)
     result, missing = viewer.layers[f"{source.name} inpainted"], mask.data > 0
     assert np.median(np.abs(result.data - truth.data)[missing]) < 0.25 * truth.data.std()
     assert result.metadata[METADATA_KEY]["mask"] == mask.name
@@ -67,6 +68,13 @@ def test_one_plane_of_a_mask_serves_any_image_and_destination(
     np.testing.assert_allclose(values, expected, atol=1e-3)
     assert (filled.ndim, (np.asarray(filled.data) == MASK).all()) == (source.ndim, True)
     assert ("a uncertainty" in viewer.layers) == (kind != DISK)
+
+
+def test_a_hot_pixel_does_not_leave_the_result_black(viewer, open_panel, press_run):
+    viewer.add_image(np.where(MASK, 60_000, IMAGE), name="a")
+    viewer.add_labels(MASK.astype(np.uint8))
+    press_run(open_panel(InpaintPanel))
+    assert viewer.layers["a inpainted"].contrast_limits[1] <= IMAGE.max()
 
 
 def test_the_preview_follows_the_brush_and_undo(viewer, panel, qtbot):

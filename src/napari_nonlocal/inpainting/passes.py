@@ -16,6 +16,7 @@ from napari_nonlocal.core.vectors import LANES, load, store, whole_vectors
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.inpainting.base import Fill, Gap, Values
 from napari_nonlocal.inpainting.exemplar import Exemplar
+from napari_nonlocal.inpainting.smooth import smooth_fill
 from napari_nonlocal.patches.canvas import Canvas, Flat
 from napari_nonlocal.patches.conditioning import (
     UNSEEN,
@@ -190,7 +191,13 @@ class Passes:
             change = (work.values.values[places] / weights - guide[places]) * reached
             guide[places] += change if last else change * np.where(known, 1, _OVERSHOOT)
         variance[places] /= weights
-        return Fill(canvas.view(guide), canvas.view(variance))
+        values = canvas.view(guide)
+        if gap.is_hole and estimate == "mean" and not reached.all():
+            # Else the start would stay in the middle, with a step where the patches end.
+            beyond = canvas.zeros()
+            beyond[places] = ~reached & ~known
+            values = smooth_fill(values, canvas.view(beyond)[0] > 0, gap.steps, workers.part(0))
+        return Fill(values, canvas.view(variance))
 
 
 def noise_variances(gap: Gap) -> Values:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from napari_nonlocal.core.jit import step
 from napari_nonlocal.core.workers import Workers
@@ -26,11 +27,10 @@ def halved(values: NDArray[Any]) -> NDArray[Any]:
     return sums
 
 
-def halved_known(values: Values, missing: Mask) -> tuple[Values, Values]:
-    """The mean of the known pixels among each 2 × 2, and how many there are."""
-    known = (~missing).astype(np.float32)
-    counts = halved(known)
-    return halved(values * known) / np.maximum(counts, 1), counts
+def halved_means(values: Values, weights: Values) -> tuple[Values, Values]:
+    """The weighted mean of each 2 × 2 pixels, and the sum of their weights."""
+    sums = halved(weights)
+    return halved(values * weights) / np.maximum(sums, 1), sums
 
 
 def smooth_fill(values: Values, missing: Mask, steps: Sequence[float], workers: Workers) -> Values:
@@ -38,14 +38,23 @@ def smooth_fill(values: Values, missing: Mask, steps: Sequence[float], workers: 
 
     It is solved from coarse to fine, so that a few sweeps at each scale suffice.
     """
-    filled = values.copy()
+    return _filled(values, (~missing).astype(np.float32), steps, workers)
+
+
+def _filled(values: Values, counts: Values, steps: Sequence[float], workers: Workers) -> Values:
+    """`counts` tells how many known pixels each value is the mean of."""
+    filled, missing = values.copy(), counts == 0
+    if missing.any() and counts.max() > 4:
+        # The noise of a few pixels on a hole's rim would tilt the whole of it.
+        missing = counts < ndimage.maximum_filter(counts, (1, 1, 3, 3)) / 4
+        missing |= counts == 0
     places = np.column_stack(np.unravel_index(np.flatnonzero(missing), missing.shape))
     if not len(places):
         return filled
     t, z, y, x = places.T
     if max(missing.shape[2:]) > 1:
-        coarse, counts = halved_known(values, missing)
-        coarse = smooth_fill(coarse, counts == 0, (*steps[:2], 2 * steps[2], 2 * steps[3]), workers)
+        coarse, counts = halved_means(values, counts)
+        coarse = _filled(coarse, counts, (*steps[:2], 2 * steps[2], 2 * steps[3]), workers)
         filled[:, t, z, y, x] = coarse[:, t, z, y // 2, x // 2]
     else:
         filled[:, missing] = values[:, ~missing].mean(axis=1, keepdims=True)

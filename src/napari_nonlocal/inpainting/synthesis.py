@@ -15,16 +15,16 @@ from scipy import ndimage
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.inpainting.base import Gap, Mask, Values, patch_shares
 from napari_nonlocal.inpainting.patch_match import FAR, Field, improve, measure, vote
-from napari_nonlocal.inpainting.smooth import halved, halved_known, smooth_fill
+from napari_nonlocal.inpainting.smooth import halved, halved_means, smooth_fill
 from napari_nonlocal.patches.canvas import Canvas
 from napari_nonlocal.patches.layout import layout_on, shrunk
 
 _BATCH = 2**15
 _LEAST_SOURCES = 64
-_TEXTURE = 5.0
+_TEXTURE = 3.0
 # The weight in a distance of a pixel that is only a guess. In a hole most patches have no others.
 _TRUST_IN_GAPS, _TRUST_IN_HOLES = 0.1, 0.5
-_BOLDNESS = 1.0
+_MOST_FAVOURED = 1.5
 # An average of all matches would blur the texture, and the best alone would show its edges.
 _LAST_SHARPNESS = 6
 _DECAY = 1.3
@@ -50,7 +50,7 @@ class Synthesis:
         if gap.is_hole:
             images = [np.concatenate([gap.values, _TEXTURE * _texture(gap, len(pyramid), workers)])]
         for missing, _ in pyramid[:-1]:
-            images.append(halved_known(images[-1], np.zeros_like(missing))[0])
+            images.append(halved_means(images[-1], np.ones(missing.shape, np.float32))[0])
         costs = 0.35 ** np.arange(len(pyramid))
         random, coarser = gap.random(), None
         for scale in range(len(pyramid) - 1, -1, -1):
@@ -66,7 +66,8 @@ class Synthesis:
                     level.vote(0, workers.part(0))
                 level.search(turn, share)
             coarser = level
-        voted = level.vote(_LAST_SHARPNESS * gap.is_hole, workers.part(0))[:colours]
+        sharpness = _LAST_SHARPNESS / (1 + 5 * self.temperature) if gap.is_hole else 0
+        voted = level.vote(sharpness, workers.part(0))[:colours]
         result = level.canvas.view(level.image)[:colours]
         return _without_seam(result, voted, gap, workers) if gap.is_hole else result
 
@@ -98,6 +99,12 @@ class _Level:
         def flat(mask: np.ndarray, colours: int = 1) -> Values:
             return canvas.filled(np.broadcast_to(mask, (colours, *missing.shape)))
 
+        def with_rim(mask: Mask) -> Values:
+            """The texture next to a hole is a guess too, as it depends on what lies within."""
+            textures = len(values) - len(gap.values)
+            wider = [ndimage.maximum_filter(mask, (1, 1, 5, 5))] if textures else []
+            return canvas.filled(np.stack([mask] * len(gap.values) + wider * textures, dtype="f4"))
+
         shares = _shares(missing, patch)
         # Between scattered samples no patch is whole, so the better known half must serve.
         most = 0.0
@@ -117,8 +124,8 @@ class _Level:
         self.field = Field(targets, numbers, is_source, factors, matches, distances)
         trust = _TRUST_IN_HOLES if gap.is_hole else _TRUST_IN_GAPS
         self.known = flat(~missing, len(values))
-        self.trust = flat(np.where(missing, trust, 1), len(values))
-        self.wanted = np.flatnonzero(flat(wanted, len(values)))
+        self.trust = np.where(with_rim(missing), np.float32(trust), np.float32(1))
+        self.wanted = np.flatnonzero(with_rim(wanted))
         # What is known spreads inwards, if patches nearer the rim count for more.
         centres = targets + np.dot(self.layout.strides, np.array(patch) // 2)
         depth = flat(ndimage.distance_transform_cdt(missing))[centres]
@@ -152,7 +159,7 @@ class _Level:
         for first, last in self._batches(workers.part(0.9)):
             improve(*scene, order[first:last], radius, int(self.random.integers(2**62)))
 
-    def vote(self, sharpness: int, workers: Workers) -> Values:
+    def vote(self, sharpness: float, workers: Workers) -> Values:
         """Update the wanted pixels, and give the votes for all pixels: NaN where none fell.
 
         A patch counts as its best distance to the power of `-sharpness`.
@@ -196,7 +203,7 @@ def _shares(missing: Mask, patch: Sequence[int]) -> Values:
 def _favour_contrast(values: Values, missing: Mask, patch: Sequence[int]) -> Values:
     """A factor on the distance to each patch. A flat one is near to all, so holes would fade.
 
-    More contrast than around the hole gains nothing, or objects would sprout in a background.
+    Far more contrast than around the hole gains nothing, or objects sprout in a background.
     """
     grey, origin = values.mean(axis=0), [-(side // 2) for side in patch]
     mean, square = (ndimage.uniform_filter(v, patch, origin=origin) for v in (grey, grey**2))
@@ -204,7 +211,7 @@ def _favour_contrast(values: Values, missing: Mask, patch: Sequence[int]) -> Val
     near = ndimage.maximum_filter(missing, [4 * side + 1 for side in patch])
     around = variances[near & (_shares(missing, patch) == 0)]
     typical = (around if len(around) else variances).mean()
-    return (np.minimum(variances, typical) + typical + 1e-6) ** -_BOLDNESS
+    return 1 / (np.minimum(variances, _MOST_FAVOURED * typical) + typical + 1e-6)
 
 
 def _whole_patches(missing: Mask, patch: Sequence[int]) -> int:

@@ -53,18 +53,25 @@ class InpaintJob(ImageJob):
         )
 
     def in_memory(self, extra: bool) -> Task:
-        def work(progress: Progress) -> tuple[Any, Any]:
+        def work(progress: Progress) -> tuple[Any, Any, Any]:
             self._fix_mask()
             with start_workers(progress) as workers:
                 plan, rest = self.fit(workers.part(FITTING_SHARE)), workers.part(1 - FITTING_SHARE)
                 if extra:
-                    return plan.apply_with_uncertainty(self.stack, self.mask, rest)
-                return plan.apply(self.stack, self.mask, rest), None
+                    result, deviations = plan.apply_with_uncertainty(self.stack, self.mask, rest)
+                else:
+                    result, deviations = plan.apply(self.stack, self.mask, rest), None
+            return result, deviations, (np.nanmin(result), np.nanmax(result))
 
-        def finish(outcome: tuple[Any, Any]) -> str:
-            self._add([outcome[0]])
+        def finish(outcome: tuple[Any, Any, Any]) -> str:
+            result, deviations, span = outcome
+            layer = self._add([result])
+            # Limits that were set by a hot pixel would show the repaired image as black.
+            low, high = np.clip(layer.contrast_limits, *span).tolist()
+            if 0 < high - low < np.ptp(layer.contrast_limits) / 2:
+                layer.contrast_limits = layer.contrast_limits_range = low, high
             if extra:
-                self._add_uncertainty(outcome[1], float(outcome[1].max()))
+                self._add_uncertainty(deviations, float(deviations.max()))
             return _SHOW_FILLED
 
         return Task(work, finish, [self.layer])
@@ -126,4 +133,6 @@ class InpaintJob(ImageJob):
         look = {"colormap": "magma", "gamma": 1, "blending": "translucent", "rgb": False}
         look |= {"contrast_limits": [0, most or 1], "visible": False}
         grey, axes = values.max(axis=-1) if layer.rgb else values, self.stack.axes[: layer.ndim]
+        active = self.viewer.layers.selection.active
         add_result(self.viewer, layer, grey, "uncertainty", axes, record, **look)
+        self.viewer.layers.selection.active = active

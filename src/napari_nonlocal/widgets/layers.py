@@ -36,11 +36,13 @@ class LayerChoice(QComboBox):
         self._viewer, self._kinds, self._none = panel.viewer, kinds, none
         self._layers: list[Any] = []
         self._chosen: Any = None if none else panel.viewer.layers.selection.active
+        self._provisional = False
         self._list_layers()
         events = panel.viewer.layers.events
         for emitter in (events.inserted, events.removed, events.reordered, events.renamed):
             panel.watch(emitter, self._list_layers)
         self.currentIndexChanged.connect(self._on_index)
+        self.activated.connect(self._confirm)
 
     @property
     def value(self) -> Any:
@@ -48,7 +50,11 @@ class LayerChoice(QComboBox):
 
     @value.setter
     def value(self, layer: Any) -> None:
+        self._confirm()
         self.setCurrentIndex(self._layers.index(layer))
+
+    def _confirm(self) -> None:
+        self._provisional = False
 
     def _list_layers(self) -> None:
         self._layers = [None] * bool(self._none) + [
@@ -59,9 +65,13 @@ class LayerChoice(QComboBox):
         self.blockSignals(True)
         self.clear()
         self.addItems([self._none if layer is None else layer.name for layer in self._layers])
-        self.setCurrentIndex(
-            self._layers.index(self._chosen) if self._chosen in self._layers else 0
-        )
+        if self._chosen in self._layers and not self._provisional:
+            self.setCurrentIndex(self._layers.index(self._chosen))
+        else:
+            # A hidden layer, such as a sample's truth, serves only until one is in sight.
+            shown = [layer is None or layer.visible for layer in self._layers]
+            self._provisional = not any(shown)
+            self.setCurrentIndex(0 if self._provisional else shown.index(True))
         self.blockSignals(False)
         self._on_index()
 

@@ -31,6 +31,7 @@ HOT, SATURATED, NAN, VALUE, RANDOM, DRAWN = KINDS = (
     "Another layer",
 )
 _THRESHOLD_HELP = "How far a pixel must stand out, in deviations of the noise. Lower finds more."
+_SATURATED_ADVICE = "Leave them out of measurements: filling cannot restore their brightness."
 _GROW_HELP = "Add this many pixels all around, such as the halo of a speck of dust."
 
 
@@ -66,7 +67,8 @@ class MakeMaskPanel(Panel):
             if not found.any():
                 return "Nothing was found."
             _add_mask(self.viewer, layer, found, kind)
-            return f"Masked {np.count_nonzero(found):,} pixels. Edit them with napari's brush."
+            advice = _SATURATED_ADVICE if kind == SATURATED else "Edit them with napari's brush."
+            return f"Masked {np.count_nonzero(found):,} pixels. {advice}"
 
         return Task(work, finish, [layer])
 
