@@ -90,6 +90,9 @@ def test_the_preview_follows_the_brush_and_undo(viewer, panel, qtbot):
     assert np.array_equal(previewed(), labels.data)
     labels.undo()
     assert np.array_equal(previewed(), MASK)
+    assert labels.opacity < 0.2
+    panel.preview.box.value = False
+    assert labels.opacity == 0.7
 
 
 def test_time_and_memory_are_shown_before_run(panel, qtbot):

@@ -86,6 +86,15 @@ def test_hot_pixels_of_a_movie_give_one_plane_that_can_be_edited(viewer, open_pa
     assert nl.inpaint(source, labels).max() < 1000
 
 
+def test_a_mark_in_one_frame_can_be_repeated_in_all(viewer, open_panel, press_run):
+    viewer.add_image(texture(5, *SHAPE), name="a")
+    viewer.add_points([[3, 10, 20]], size=5)
+    panel = open_panel(MakeMaskPanel)
+    panel.kind.value, panel.repeat.value = make_mask.DRAWN, True
+    press_run(panel)
+    assert np.array_equal(viewer.layers["a mask"].data, np.hypot(ROWS - 10, COLUMNS - 20) <= 2.5)
+
+
 @pytest.mark.parametrize("kind", make_mask.KINDS[1:])
 @pytest.mark.parametrize("rgb", [False, True])
 def test_each_kind_of_mask_is_found(kind, rgb, viewer, open_panel, press_run):

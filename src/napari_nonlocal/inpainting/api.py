@@ -45,7 +45,7 @@ def inpaint(
         As in `denoise`. Gaps are filled in 3D along `Z`. Frames `T` are filled one by one, unless
         a frame is wholly missing or the method has a `time_radius`.
     prior
-        A `PatchPrior`, for the methods that use one.
+        A `PatchPrior`, for "tree_prior" and "epll", or as a start for "auto".
     seed
         For the random search of the patch-copying methods, and for draws.
     denoise

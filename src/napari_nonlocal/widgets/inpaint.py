@@ -49,6 +49,7 @@ class InpaintPanel(ImagePanel):
         self.seed = more.add(SpinBox(max=2**31 - 1, tooltip=_SEED_HELP), "Seed")
         more.add(self.recipes)
         self.connect_changes(self.on_settings, self.mask_choice, self.denoise, self.seed)
+        self.connect_changes(self._fade_mask, self.preview.box, self.mask_choice)
         self.on_settings()
 
     def recipe(self) -> Recipe:
@@ -78,6 +79,9 @@ class InpaintPanel(ImagePanel):
         self.form.show_row(self.prior, self.method.value.uses_prior)
         self.uncertainty.enabled = self.destination.kind.value != DISK
         super().on_output()
+
+    def _fade_mask(self) -> None:
+        self.mask_choice.fade(self.preview.box.value)
 
 
 __getattr__ = method_panels(InpaintPanel)

@@ -32,6 +32,7 @@ HOT, SATURATED, NAN, VALUE, RANDOM, DRAWN = KINDS = (
 )
 _THRESHOLD_HELP = "How far a pixel must stand out, in deviations of the noise. Lower finds more."
 _SATURATED_ADVICE = "Leave them out of measurements: filling cannot restore their brightness."
+_REPEAT_HELP = "For dust that you marked in one frame or slice, but that lies in them all."
 _GROW_HELP = "Add this many pixels all around, such as the halo of a speck of dust."
 
 
@@ -48,6 +49,7 @@ class MakeMaskPanel(Panel):
         self.known.setSuffix(" %")
         self.seed = add(SpinBox(max=10**9, tooltip="Another seed gives another sampling."), "Seed")
         self.drawn = add(MaskChoice(self, self.image, "Labels, shapes or points."), "Layer")
+        self.repeat = add(CheckBox(text="Repeat in every plane", tooltip=_REPEAT_HELP))
         self.grow = add(SpinBox(max=200, tooltip=_GROW_HELP), "Grow by (pixels)")
         self.connect_changes(self._on_change, self.image, self.kind, self.drawn)
         self._on_change()
@@ -81,7 +83,9 @@ class MakeMaskPanel(Panel):
                 raise ValueError("Add a Labels, Shapes or Points layer.")
             drawn = mask_of(self.drawn.value, self.image.layer)
             _check_room(drawn.shape)
-            return lambda _: drawn
+            across = [axis for axis, role in enumerate(stack.axes) if role not in "YX"]
+            merged = tuple(across) if self.repeat.value else ()
+            return lambda _: np.any(drawn, axis=merged, keepdims=True)
         # A scanner visits the same pixels in every channel.
         scanned = [1 if role in "CS" else n for role, n in zip(stack.axes, data.shape, strict=True)]
         finders: dict[str, Callable[[Workers], Any]] = {
@@ -94,7 +98,11 @@ class MakeMaskPanel(Panel):
         return finders[self.kind.value]
 
     def _on_change(self) -> None:
-        owners = {HOT: (self.threshold, self.dead), VALUE: (self.value,), DRAWN: (self.drawn,)}
+        owners = {
+            HOT: (self.threshold, self.dead),
+            VALUE: (self.value,),
+            DRAWN: (self.drawn, self.repeat),
+        }
         for kind, controls in (owners | {RANDOM: (self.known, self.seed)}).items():
             for control in controls:
                 self.form.show_row(control, kind == self.kind.value)
