@@ -144,6 +144,22 @@ def test_contours_on_distant_slices_are_joined():
     assert_sphere(nl.reconstruct_surface(shapes.contours()), radius=20)
 
 
+@pytest.mark.parametrize("step", [1, 2])
+def test_depths_rounded_to_slices_make_no_terraces(step):
+    points = shapes.sphere(noise=0.1, seed=5)
+    points[:, 0] = step * np.round(points[:, 0] / step)
+    assert_sphere(nl.reconstruct_surface(points))
+
+
+def test_the_ends_of_a_stack_of_contours_can_be_covered():
+    points = shapes.contours()
+    points = points[abs(points[:, 0]) < 14]
+    assert nl.reconstruct_surface(points).volume is None
+    between_ends = 2 * np.pi * (400 * 13.5 - 13.5**3 / 3)
+    closed = nl.reconstruct_surface(points, method=nl.AutoSurface(close_holes=40))
+    assert closed.volume == pytest.approx(between_ends, rel=0.04)
+
+
 def test_bursts_of_localisations_make_no_holes():
     bursts = shapes.noisy(np.repeat(shapes.sphere(1000), 8, axis=0), 0.05)
     assert_sphere(nl.reconstruct_surface(bursts))

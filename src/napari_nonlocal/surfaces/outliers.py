@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.surfaces.scale import FEW_POINTS, FLAT
-from napari_nonlocal.surfaces.search import build_index, nearest, reach_of
+from napari_nonlocal.surfaces.search import Index, build_index, nearest, reach_of
 from napari_nonlocal.surfaces.survey import Survey, survey
 from napari_nonlocal.surfaces.triples import Floats
 
@@ -18,10 +18,11 @@ def find_inliers(
     # Beside a denser part, a point needs more than its neighbours' radius, but not without limit.
     radii = 1.01 * reach_of(points, count, np.clip(0.85 * distances[:, -1], around, 3 * around))
     ids = np.arange(len(points))
-    shape = survey(build_index(points, radii), points, radii, workers.part(0.3))
+    index = build_index(points, radii)
+    shape = survey(index, points, radii, workers.part(0.3))
     stale = np.ones(len(points), bool)
     for _ in range(6):
-        stray = _strays(points[ids], radii[ids], shape, count) & reject
+        stray = _strays(index, shape, count, workers.part(0)) & reject
         if stray.mean() > 0.6 or len(ids) - stray.sum() < 2 * count:
             stray[:] = False
         # Radii that hold too few or too many points are corrected, within reason.
@@ -44,7 +45,8 @@ def find_inliers(
     return kept, radii[ids], shape
 
 
-def _strays(points: Floats, radii: Floats, shape: Survey, count: int) -> np.ndarray:
+def _strays(index: Index, shape: Survey, count: int, workers: Workers) -> np.ndarray:
+    points, radii = index.points, index.radii
     offsets = np.linalg.norm(points - shape.feet, axis=1)
     alone = shape.counts < 0.12 * count
     if len(points) < FEW_POINTS:
@@ -57,5 +59,9 @@ def _strays(points: Floats, radii: Floats, shape: Survey, count: int) -> np.ndar
     sparseness = radii / np.median(radii)
     afar = (shape.lean > 0.55) | ((sparseness > 5) & (shape.counts > 5 * count))
     clutter = (sparseness > 1.6) & (rough | afar)
-    in_a_line = shape.breadth < 0.55 - 1.3 / np.sqrt(count)
+    narrow = 0.55 - 1.3 / np.sqrt(count)
+    in_a_line = shape.breadth < narrow
+    # The last of a stack of outlines has neighbours on one side only, and so must look further.
+    wider = survey(index, points[in_a_line], 1.5 * radii[in_a_line], workers)
+    in_a_line[in_a_line] = wider.breadth < narrow
     return in_a_line | alone | off_the_sheet | clutter

@@ -8,6 +8,7 @@ from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.surfaces.graphs import means_by
 from napari_nonlocal.surfaces.inputs import check_spread
 from napari_nonlocal.surfaces.search import build_index, spatial_order, spread_sample
+from napari_nonlocal.surfaces.slices import rounding_steps
 from napari_nonlocal.surfaces.survey import survey
 from napari_nonlocal.surfaces.triples import Floats, Integers
 
@@ -44,6 +45,11 @@ def choose_scale(points: Floats, smoothing: float, workers: Workers) -> Scale:
     points, owners = _distinct(points)
     check_spread(points)
     workers.advance(0)
+    if (steps := rounding_steps(points, workers.part(0))).any():
+        # Spread through its slice, a point has plain noise, which a fit removes.
+        shifts = steps * np.random.default_rng(0).uniform(-0.5, 0.5, points.shape)
+        points, places = _distinct(points + shifts)
+        owners = places[owners]
     ladder = _climb(points, workers.part(0))
     if ladder.broad >= 2 * FEWEST and len(points) > 200:
         # Bursts of localisations and finely drawn contours are merged until they spread evenly.
