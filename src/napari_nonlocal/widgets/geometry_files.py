@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Layer
+from napari_builtins.io import csv_to_layer_data
 
 from napari_nonlocal.io.meshes import load_ply, reading, write_surface
-from napari_nonlocal.io.points import PointCloud, cloud_of, read_points
+from napari_nonlocal.io.points import POINT_SUFFIXES, PointCloud, cloud_of
+from napari_nonlocal.io.tables import read_table
 from napari_nonlocal.samples.clouds import embossed_cloud
 from napari_nonlocal.surfaces.triples import Floats
 from napari_nonlocal.widgets.samples import LayerData
@@ -24,31 +26,29 @@ def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[LayerD
 
 
 def _read_all(paths: str | list[str]) -> list[LayerData]:
-    return [_read(Path(path)) for path in ([paths] if isinstance(paths, str) else paths)]
+    layers = []
+    for path in [paths] if isinstance(paths, str) else paths:
+        with reading(path, POINT_SUFFIXES) as file:
+            layers.append(_ply_layer(file) if file.suffix.lower() == ".ply" else _table_layer(file))
+    return layers
 
 
-def _read(path: Path) -> LayerData:
-    from napari_builtins.io import csv_to_layer_data
+def _ply_layer(path: Path) -> LayerData:
+    table, faces = load_ply(path)
+    cloud = cloud_of(table)
+    if not len(faces):
+        return _points_layer(cloud, path.stem)
+    state = {"name": path.stem, "axis_labels": cloud.axes, "features": cloud.features}
+    return (cloud.points, faces), state | SURFACE_LOOK, "surface"
 
-    if path.suffix.lower() == ".ply":
-        with reading(path, (".ply",)):
-            table, faces = load_ply(path)
-            cloud = cloud_of(table)
-        if not len(faces):
-            return points_layer(cloud, path.stem)
-        state = {"name": path.stem, "axis_labels": cloud.axes, "features": cloud.features}
-        return (cloud.points, faces), state | SURFACE_LOOK, "surface"
+
+def _table_layer(path: Path) -> LayerData:
     # A user may choose this reader for every CSV file, so napari's own must open as before.
-    if (
-        path.suffix.lower() == ".csv"
-        and path.stat().st_size
-        and (own := csv_to_layer_data(str(path)))
-    ):
-        return own
-    return points_layer(read_points(path), path.stem)
+    own = csv_to_layer_data(str(path)) if path.stat().st_size else None
+    return own or _points_layer(cloud_of(read_table(path)), path.stem)
 
 
-def points_layer(cloud: PointCloud, name: str) -> LayerData:
+def _points_layer(cloud: PointCloud, name: str) -> LayerData:
     state = {"name": name, "features": cloud.features, "axis_labels": cloud.axes}
     if cloud.unit:
         state["units"] = tuple("pixel" if axis == "t" else cloud.unit for axis in cloud.axes)
