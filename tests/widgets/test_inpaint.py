@@ -70,6 +70,18 @@ def test_one_plane_of_a_mask_serves_any_image_and_destination(
     assert ("a uncertainty" in viewer.layers) == (kind != DISK)
 
 
+@pytest.mark.parametrize("kind", ["In memory", LAZY, DISK])
+def test_a_mask_too_large_to_copy_is_read_in_parts(
+    kind, viewer, panel, press_run, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("napari_nonlocal.inpainting.drawn_masks._MOST_COPIED", 0)
+    panel.destination.background.value = False
+    panel.destination.kind.value, panel.destination.file.path = kind, tmp_path / "out"
+    press_run(panel)
+    assert np.array_equal(viewer.layers["cells inpainted"].data, nl.inpaint(IMAGE, MASK))
+    assert np.array_equal(viewer.layers["cells filled"].data, MASK)
+
+
 def test_a_hot_pixel_does_not_leave_the_result_black(viewer, open_panel, press_run):
     viewer.add_image(np.where(MASK, 60_000, IMAGE), name="a")
     viewer.add_labels(MASK.astype(np.uint8))

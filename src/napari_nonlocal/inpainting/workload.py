@@ -14,7 +14,7 @@ from napari_nonlocal.inpainting.fitted_mask import FittedMask
 from napari_nonlocal.inpainting.plan import Plan, Repair
 from napari_nonlocal.inpainting.sites import missing_in
 
-_SURVEYED = 2**26
+_SURVEYED, _COPIED = 2**26, 2**22
 # Reading and measuring a known pixel, against estimating a missing one.
 _COST_OF_CONTEXT = 0.03
 
@@ -22,9 +22,11 @@ _COST_OF_CONTEXT = 0.03
 def sample_work(
     plan: Plan, stack: Stack, mask: Any, workers: Workers
 ) -> Iterator[tuple[Callable[[], Any], float]]:
-    """Typical work on holes and on other gaps, each with how many times as much there is."""
-    region = _middle(stack)
-    share = math.prod(box_shape(region)) / math.prod(stack.data.shape)
+    """Typical copying, holes and other gaps, each with how many times as much there is."""
+    size = math.prod(stack.data.shape)
+    copied, region = _middle(stack, _COPIED), _middle(stack, _SURVEYED)
+    yield lambda: np.array(stack.data[copied], np.float32), size / math.prod(box_shape(copied))
+    share = math.prod(box_shape(region)) / size
     repairs = plan.repairs(stack, FittedMask(mask, stack), region, workers)
 
     def run(repair: Repair, part: Workers) -> None:
@@ -41,12 +43,12 @@ def sample_work(
             yield work, costs.sum() / costs[chosen].sum() / share
 
 
-def _middle(stack: Stack) -> Box:
+def _middle(stack: Stack, most: int) -> Box:
     """The whole of a small image. Of a large one, fewer planes, and then less of each."""
     region = list(whole(stack.data.shape))
     for axis in sorted(range(len(region)), key=lambda axis: "TQZCYXS".index(stack.axes[axis])):
         length = region[axis].stop
-        kept = min(max(length * _SURVEYED // math.prod(box_shape(tuple(region))), 1), length)
+        kept = min(max(length * most // math.prod(box_shape(tuple(region))), 1), length)
         region[axis] = slice((length - kept) // 2, (length + kept) // 2)
     return tuple(region)
 
