@@ -41,7 +41,7 @@ def test_what_was_invented_is_shown_and_later_strokes_leave_it(viewer, panel, pr
     result, deviations = nl.inpaint(IMAGE, MASK, return_uncertainty=True)
     assert np.array_equal(viewer.layers["cells inpainted"].data, result)
     assert np.array_equal(viewer.layers["cells uncertainty"].data, deviations)
-    assert np.array_equal(viewer.layers["cells filled"].data, MASK)
+    np.testing.assert_array_equal(viewer.layers["cells filled"].data, MASK)
 
 
 @pytest.mark.parametrize("kind", ["In memory", LAZY, DISK])
@@ -78,8 +78,8 @@ def test_a_mask_too_large_to_copy_is_read_in_parts(
     panel.destination.background.value = False
     panel.destination.kind.value, panel.destination.file.path = kind, tmp_path / "out"
     press_run(panel)
-    assert np.array_equal(viewer.layers["cells inpainted"].data, nl.inpaint(IMAGE, MASK))
-    assert np.array_equal(viewer.layers["cells filled"].data, MASK)
+    np.testing.assert_array_equal(viewer.layers["cells inpainted"].data, nl.inpaint(IMAGE, MASK))
+    np.testing.assert_array_equal(viewer.layers["cells filled"].data, MASK)
 
 
 def test_a_hot_pixel_does_not_leave_the_result_black(viewer, open_panel, press_run):
