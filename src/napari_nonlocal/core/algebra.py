@@ -7,15 +7,14 @@ of 16 that are contiguous in memory: pad with zeros.
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_nonlocal.core.elimination import eliminate, plan_elimination
 from napari_nonlocal.core.jit import step
 from napari_nonlocal.core.vectors import (
     LANES,
     ROWS,
     bundle,
-    eliminate,
     load,
     load_rows,
-    plan_elimination,
     splat_along,
     splat_rows,
     store,

@@ -17,8 +17,8 @@ _STRIP = 4 * LANES
 _VALUES_A_TASK = 2**19
 
 
-def blur_reach(width: float) -> int:
-    return int(_CUTOFF * width + 0.5)
+def blur_reach(width: float, cutoff: float = _CUTOFF) -> int:
+    return int(cutoff * width + 0.5)
 
 
 def mirrored(indices: NDArray[np.intp], length: int) -> NDArray[np.intp]:
@@ -28,13 +28,16 @@ def mirrored(indices: NDArray[np.intp], length: int) -> NDArray[np.intp]:
 
 
 def gaussian_blur(
-    values: Values, widths: Sequence[float], workers: Workers | None = None
+    values: Values, widths: Sequence[float], workers: Workers | None = None, cutoff: float = _CUTOFF
 ) -> Values:
-    """A new array, blurred by these deviations along the last axes, and mirrored at its edges."""
+    """A new array, blurred by these deviations along the last axes, and mirrored at its edges.
+
+    The kernel ends after `cutoff` deviations.
+    """
     out = np.array(values, np.float32, order="C")
     parts = out.size // _VALUES_A_TASK + 1
     for axis, width in enumerate(widths, out.ndim - len(widths)):
-        reach, length = blur_reach(width), out.shape[axis]
+        reach, length = blur_reach(width, cutoff), out.shape[axis]
         if reach and length > 1:
             taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
             task = partial(

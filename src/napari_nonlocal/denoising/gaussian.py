@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
+from napari_nonlocal.core.blur import blur_reach, gaussian_blur
 from napari_nonlocal.core.settings import setting
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Block, Denoiser, Scene, Values
@@ -15,6 +14,7 @@ from napari_nonlocal.denoising.tuning import least_risk
 from napari_nonlocal.denoising.weights import Candidates
 
 NARROWEST, WIDEST = 0.2, 10.0
+_CUTOFF = 4
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,11 @@ class Blur:
 
     @property
     def halo(self) -> tuple[int, ...]:
-        return tuple(math.ceil(3.5 * width) for width in self.widths)
+        return tuple(blur_reach(width, _CUTOFF) for width in self.widths)
 
     def apply(self, block: Block, workers: Workers) -> Values:
-        out, taps = block.values.copy(), self._taps()
-        for axis in (2, 3, 4):
-            if len(taps[axis - 1]) > 1:
-                _filter_along(out, taps[axis - 1], axis, workers.part(0))
-            workers.advance(1 / 3)
+        out = gaussian_blur(block.values, self.widths, workers, _CUTOFF)
+        workers.advance()
         return out
 
     def candidates(self, block: Block, voxel: tuple[int, ...]) -> Candidates:
@@ -72,17 +69,3 @@ class Blur:
         impulse[0][voxel] = 1
         weights = self.apply(Block(impulse, block.origin), Workers())[0]
         return Candidates(np.argwhere(weights), weights[weights != 0], (1, 1, 1, 1), voxel)
-
-    def _taps(self) -> list[np.ndarray]:
-        curves = (
-            np.exp(-0.5 * (np.arange(-reach, reach + 1) / (width or 1)) ** 2)
-            for width, reach in zip(self.widths, self.halo, strict=True)
-        )
-        return [curve / curve.sum() for curve in curves]
-
-
-def _filter_along(values: Values, taps: np.ndarray, axis: int, workers: Workers) -> None:
-    """In place, in bands that threads share."""
-    across = 4 if axis == 3 else 3
-    bands = np.array_split(values, min(values.size // 2**17 + 1, values.shape[across]), across)
-    workers.map(lambda band: ndimage.correlate1d(band, taps, axis, band), bands)
