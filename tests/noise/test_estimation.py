@@ -52,6 +52,13 @@ def test_faint_structure_everywhere_is_not_taken_for_coarse_noise(contrast):
     )
 
 
+def test_photon_counts_on_a_black_background():
+    rows, columns = np.indices((256, 256))
+    light = 10 * np.exp(-((rows - 100) ** 2 + (columns - 120) ** 2) / (2 * 25**2))
+    model = nl.estimate_noise(3 * np.random.default_rng(0).poisson(light))
+    assert model.variance(15) == pytest.approx(3 * 15, rel=0.15)
+
+
 def test_correlation_along_a_scan_line():
     model = nl.estimate_noise(nuclei().truth + noise((512, 512), 10, (0, 0.45)))
     assert model.neighbour_correlation == pytest.approx((0, 0.17), abs=0.04)

@@ -1,6 +1,7 @@
 """The default method: NL-Bayes and its alternatives, mixed by their estimated risk."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from napari_nonlocal.core.settings import setting
@@ -8,7 +9,7 @@ from napari_nonlocal.core.tiles import frames_together
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Denoiser, Filter, Scene, time_radius_setting
 from napari_nonlocal.denoising.candidates import Candidates
-from napari_nonlocal.denoising.mixture import Mixture
+from napari_nonlocal.denoising.mixture import NUDGE, Mixture
 from napari_nonlocal.denoising.nl_bayes import NLBayes
 from napari_nonlocal.denoising.risk import trials_of
 from napari_nonlocal.denoising.tree_prior import TreePrior
@@ -37,14 +38,18 @@ class Auto(Denoiser):
         if self.preset == "fast" and not uses_prior:
             return bayes.fit(scene, workers)
         others = [TreePrior(step=3 if scene.prior is None else 2)] if uses_prior else []
-        setting_up = workers.part(0)
-        candidates = Candidates(
-            bayes.fit(scene, setting_up),
-            tuple(method.fit(scene, setting_up) for method in others),
-            scene.noise,
-            depth_ratio(scene.spacing) if scene.shape[1] > 1 else 0,
-        )
+
+        def candidates(strength: float) -> Candidates:
+            noise = tuple(model.amplified(strength) for model in scene.noise)
+            noisy, setting_up = replace(scene, noise=noise), workers.part(0)
+            return Candidates(
+                bayes.fit(noisy, setting_up),
+                tuple(method.fit(noisy, setting_up) for method in others),
+                scene.noise,
+                depth_ratio(scene.spacing) if scene.shape[1] > 1 else 0,
+            )
+
         trials = trials_of(
             scene, frames=max(2 * self.time_radius + 1, frames_together(scene.shape) // 2)
         )
-        return Mixture.fit(candidates, trials, workers)
+        return Mixture.fit(candidates(1), candidates(math.hypot(1, NUDGE)), trials, workers)

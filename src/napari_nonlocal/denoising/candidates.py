@@ -14,7 +14,7 @@ from napari_nonlocal.patches.pyramid import add_doubled, merged
 
 _IMAGE_BLURS = (0.7, 1.5, 3.0)
 _ESTIMATE_BLURS = (1.0, 2.2)
-_RESIDUAL_BLUR, _CONTRAST_BLUR = 1.5, 4.0
+_RESIDUAL_BLUR, _BROAD_BLUR = 1.5, 4.0
 # Twice this width reaches as far as the widest blur, so a bright object rules out blurs around it.
 _ACTIVITY_WIDTH = 2.0
 
@@ -52,9 +52,12 @@ class Candidates:
             yield self._blur(block.values, width, workers)
         for width in _ESTIMATE_BLURS:
             yield self._blur(base, width, workers)
+        broad = self._blur(base, _BROAD_BLUR, workers)
+        yield broad
         # Every estimate above flattens faint spots. These two give their light back.
+        yield 2 * base - broad
+        del broad
         yield base + self._blur(block.values - base, _RESIDUAL_BLUR, workers)
-        yield base + (base - self._blur(base, _CONTRAST_BLUR, workers))
         for other in self.others:
             yield other.apply(block, share)
 

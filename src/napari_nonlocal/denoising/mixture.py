@@ -18,7 +18,7 @@ from napari_nonlocal.core.jit import step
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Block, Values
 from napari_nonlocal.denoising.candidates import Candidates
-from napari_nonlocal.denoising.risk import NUDGE, Trial
+from napari_nonlocal.denoising.risk import Trial
 from napari_nonlocal.denoising.scales import keep_means
 
 # One step beyond the last level NL-Bayes stands alone, so that bright detail which the sample
@@ -27,6 +27,8 @@ _FIRST_LEVEL, _LEVEL_STEP, LEVELS = -7.0, 3.0, 3
 # The pull towards NL-Bayes, in squared noise deviations: for each voxel, and for a whole sample.
 _RIDGE, _LEAST_RIDGE = 1e-4, 20.0
 _CHUNK = 8192
+NUDGE = 0.6
+"""A small one measures the risk too noisily for dim, smooth images, whose error is tiny."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,18 @@ class Mixture:
     takes_frames = True
 
     @classmethod
-    def fit(cls, candidates: Candidates, trials: Sequence[Trial], workers: Workers) -> Mixture:
+    def fit(
+        cls, candidates: Candidates, noisier: Candidates, trials: Sequence[Trial], workers: Workers
+    ) -> Mixture:
+        """`noisier` are the same estimates, set for the noise of a nudged image."""
         kept: list[list[Values]] = []
 
-        def estimates(block: Block, share: Workers) -> list[Values]:
-            return list(map(np.ascontiguousarray, candidates.of(block, share)))
+        def estimates(run: tuple[Candidates, Block], share: Workers) -> list[Values]:
+            return list(map(np.ascontiguousarray, run[0].of(run[1], share)))
 
         def measure(trial: Trial, share: Workers) -> NDArray[np.float64]:
-            plain, nudged = share.share_out(estimates, (trial.block, trial.nudged))
+            runs = (candidates, trial.block), (noisier, trial.nudged(NUDGE))
+            plain, nudged = share.share_out(estimates, runs)
             if len(trials) == 1:
                 kept.append(plain)
             return risk_terms(trial, plain, nudged, share.part(0))

@@ -50,9 +50,8 @@ class Trial:
             probe[colour][plateaus(planes, find_dark_level([planes]))] = 0
         return cls(block, probe)
 
-    @property
-    def nudged(self) -> Block:
-        return Block(self.block.values + np.float32(NUDGE) * self.probe, self.block.origin)
+    def nudged(self, by: float = NUDGE) -> Block:
+        return Block(self.block.values + np.float32(by) * self.probe, self.block.origin)
 
     def errors(self, result: Values, nudged_result: Values) -> Values:
         """Each voxel's estimated squared error. Only means over many are meaningful."""
@@ -73,7 +72,7 @@ def estimated_risk(filter: Filter, trials: Sequence[Trial], workers: Workers) ->
     """The filter's mean squared error on the trials, in the units of blocks."""
 
     def squared_error(trial: Trial, share: Workers) -> float:
-        result, nudged = share.share_out(filter.apply, (trial.block, trial.nudged))
+        result, nudged = share.share_out(filter.apply, (trial.block, trial.nudged()))
         return float(trial.errors(result, nudged).sum(dtype=float))
 
     return sum(workers.share_out(squared_error, trials)) / sum(t.probe.size for t in trials)

@@ -68,8 +68,12 @@ def transform_squares(crops: Sequence[NDArray[Any]], dark_level: float | None) -
             usable.append(_without_gaps(pieces, cut(unusable)))
         else:
             usable.append(np.ones(len(pieces[-1]), bool))
-    places = np.flatnonzero(np.concatenate(usable))
-    values = np.concatenate(pieces)[places]
+    values, chosen = np.concatenate(pieces), np.concatenate(usable)
+    if dark_level is not None:
+        # Squares without one photon would be the flattest, and show no noise at all.
+        chosen &= (values != dark_level).any(axis=1)
+    places = np.flatnonzero(chosen)
+    values = values[places]
     values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
     first = values[:, 0].astype(float)
     values -= values[:, :1].copy()

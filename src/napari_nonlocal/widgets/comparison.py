@@ -71,7 +71,7 @@ def _estimated_error(plan: Plan, stack: Stack, region: Box, workers: Workers) ->
     scene = scene_of(volume, channel.noise, channel.units, None, 0)
     block = as_block(volume.read(outer), box_origin(outer), channel.units)
     probed = risk.Trial.of(block, scene.noise, scene.seed)
-    errors = probed.errors(*workers.share_out(channel.filter.apply, (block, probed.nudged)))
+    errors = probed.errors(*workers.share_out(channel.filter.apply, (block, probed.nudged())))
     by_colour = errors[:, *within(core, outer)].mean(axis=(1, 2, 3, 4), dtype=float)
     squared = np.mean(by_colour * np.square(scene.units))
     return float(np.sign(squared) * np.sqrt(abs(squared)))
