@@ -28,16 +28,15 @@ class Auto(Denoiser):
     preset: Literal["fast", "balanced", "best"] = setting(
         "balanced",
         "Fast is NL-Bayes alone. Balanced mixes it with smoother estimates. "
-        "Best adds a general prior and gains a little more, in about three times as long.",
+        "Best adds further estimates and gains a little more, in about three times as long.",
     )
     time_radius: int = time_radius_setting()
 
     def fit(self, scene: Scene, workers: Workers) -> Filter:
         bayes = NLBayes(overlap=_OVERLAPS[self.preset], time_radius=self.time_radius)
-        uses_prior = scene.prior is not None or self.preset == "best"
-        if self.preset == "fast" and not uses_prior:
+        others = self._further_methods(scene)
+        if self.preset == "fast" and not others:
             return bayes.fit(scene, workers)
-        others = [TreePrior(step=3 if scene.prior is None else 2)] if uses_prior else []
 
         def candidates(strength: float) -> Candidates:
             noise = tuple(model.amplified(strength) for model in scene.noise)
@@ -53,3 +52,13 @@ class Auto(Denoiser):
             scene, frames=max(2 * self.time_radius + 1, frames_together(scene.shape) // 2)
         )
         return Mixture.fit(candidates(1), candidates(math.hypot(1, NUDGE)), trials, workers)
+
+    def _further_methods(self, scene: Scene) -> list[Denoiser]:
+        methods: list[Denoiser] = [] if scene.prior is None else [TreePrior(step=2)]
+        if self.preset == "best":
+            methods.append(NLBayes(patch_size=4, group_size=64, time_radius=self.time_radius))
+            # Under strong correlation the general prior is slow to set up, and does not help.
+            correlation = max(max(model.neighbour_correlation) for model in scene.noise)
+            if scene.prior is None and correlation < 0.2:
+                methods.append(TreePrior(step=3))
+        return methods

@@ -99,7 +99,7 @@ def structure_share(binned_power: Floats, radius: Floats) -> float:
     """
     lower, upper = (binned_power[_ring(radius, number)].mean() for number in (1, 2))
     rise = lower / max(upper, 1e-30)
-    return float(np.clip((rise - _NOISE_RISE) / (_STRUCTURE_RISE - _NOISE_RISE), 0, 1))
+    return float(np.clip((rise - _NOISE_RISE) / (_STRUCTURE_RISE - _NOISE_RISE), 0, 0.92))
 
 
 def fit_strong_correlation(
@@ -108,16 +108,26 @@ def fit_strong_correlation(
     """The variance and the whole table. Inside the shoulder, the noise follows a Gaussian bell."""
     power = spectrum.power.copy()
     power[0] = (power[1] + power[SIZE]) / 2
-    falling = (_RING / np.maximum(radius, 1 / SIZE)) ** np.log2(_STRUCTURE_RISE)
-    cleared = power - structure * power[_ring(radius, 1)].mean() * falling
+    power = _without_structure(power, radius, structure)
     edge = (radius >= shoulder) & (radius < shoulder + 0.3)
     terms = np.column_stack([np.ones(SIZE**2), np.indices((SIZE, SIZE)).reshape(2, -1).T ** 2])
     bell = np.exp(terms @ np.linalg.lstsq(terms[edge], np.log(power[edge] + 1e-20))[0])
-    power = np.where(radius < shoulder, np.clip(bell, cleared, power), power)
     allowance = _MOST_EXCESS if spectrum.pure_from <= shoulder else 1
     power = np.where(radius < shoulder, np.minimum(power, bell * allowance), power)
     table = _fit_lags(power)
     return (float(table[0, 0]), _as_table(table / table[0, 0])) if table[0, 0] > 0 else (0, WHITE)
+
+
+def _without_structure(power: Floats, radius: Floats, share: float) -> Floats:
+    """The filter has damped the specimen as it has the noise, so their ratio falls as a power."""
+    exponent, ratio = np.log2(_STRUCTURE_RISE), share / (1 - share)
+    lowest = power[_ring(radius, 1)].mean()
+    for number in (2, 3):
+        # Smoothed noise is no weaker at the lowest frequency than further out.
+        further = power[_ring(radius, number)].mean()
+        if (room := further - lowest / number**exponent) > 0:
+            ratio = min(ratio, max(lowest - further, 0) / room)
+    return power / (1 + ratio * (_RING / np.maximum(radius, 1 / SIZE)) ** exponent)
 
 
 def _ring(radius: Floats, number: int) -> NDArray[np.bool_]:
