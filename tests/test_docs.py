@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+import reference
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -26,6 +27,10 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
         # Blank lines in front, so that a traceback gives the page's own line numbers.
         code = "\n" * text.count("\n", 0, block.start(1)) + block[1]
         exec(compile(code, ROOT / page, "exec"), names)
+
+
+def test_the_reference_is_current():
+    assert PAGES["docs/reference.md"] == reference.text(), "Run tests/reference.py."
 
 
 @pytest.mark.parametrize("page", PAGES)
