@@ -6,6 +6,7 @@ import threading
 import dask.array as da
 import numpy as np
 import pytest
+import xarray
 import zarr
 from napari.layers import Image
 
@@ -138,3 +139,11 @@ def test_claims_never_exceed_the_cores():
     for each in jobs:
         each.join()
     assert (len(most), max(most)) == (6, 3)
+
+
+def test_a_dask_array_inside_an_xarray_stays_lazy():
+    image = np.random.default_rng(0).poisson(20, (48, 48))
+    wrapped = xarray.DataArray(da.from_array(image), dims=("y", "x"))
+    result = nl.denoise(wrapped, method="nl_means")
+    assert isinstance(result, da.Array)
+    np.testing.assert_allclose(result, nl.denoise(wrapped.compute(), method="nl_means"), atol=0.01)

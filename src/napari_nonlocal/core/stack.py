@@ -24,9 +24,15 @@ def is_layer(image: Any) -> bool:
 def full_resolution(image: Any) -> Any:
     """The array behind an image layer, not loaded; an array as it is."""
     if is_layer(image):
-        return image.data[0] if getattr(image, "multiscale", False) else image.data
-    lazy = hasattr(image, "chunks") and not hasattr(image, "dims")
-    return image if lazy else np.asarray(image)
+        image = image.data[0] if getattr(image, "multiscale", False) else image.data
+        return image.data if _is_xarray(image) else image
+    image = image.data if _is_xarray(image) else image
+    return image if hasattr(image, "chunks") else np.asarray(image)
+
+
+def _is_xarray(array: Any) -> bool:
+    """Readers of vendors' formats wrap their dask arrays in these."""
+    return hasattr(array, "dims") and hasattr(array, "coords")
 
 
 def layer_axes(layer: Any) -> str:

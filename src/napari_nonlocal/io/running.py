@@ -23,7 +23,6 @@ def run_recipe(
     output: str | os.PathLike[str] | None = None,
     *,
     mask: Any = None,
-    prior: Any = None,
     keep_type: bool = False,
     overwrite: bool = False,
     client: Any = None,
@@ -42,8 +41,8 @@ def run_recipe(
         Where to save the result, as in `write_image`, `write_surface` or `write_points`. An image
         of any size goes there block by block. If the same call was interrupted it resumes, and if
         it finished it does nothing.
-    mask, prior
-        In place of the recipe's. They may also be an array and a `PatchPrior` that are not saved.
+    mask
+        In place of the recipe's. It may also be an array.
     keep_type
         Round and clip a saved image to the input's type, instead of giving float32.
     overwrite, client
@@ -66,10 +65,5 @@ def run_recipe(
     elif mask is not None:
         # The output must not claim a mask that was not used.
         recipe, mask = replace(recipe, mask=None), full_resolution(finest_level(mask))
-    if prior is not None:
-        named = isinstance(prior, str | os.PathLike)
-        recipe, prior = replace(recipe, prior=prior if named else None), None if named else prior
-    given = {
-        name: value for name, value in {"mask": mask, "prior": prior}.items() if value is not None
-    }
+    given = {} if mask is None else {"mask": mask}
     return run_on_image(recipe, source, path, given, keep_type=keep_type, client=client, **shared)
