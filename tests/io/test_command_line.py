@@ -265,6 +265,13 @@ def test_neither_qt_nor_dask_is_imported_at_the_start():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_each_warning_names_its_file():
+    for name in "ab":
+        np.savetxt(f"raw/{name}.xyz", np.random.default_rng(0).random((1500, 3)))
+    told = command("surface raw -o meshes -m apss --quiet").stderr
+    assert all(f"{name}.xyz: warning: Many of the points fill a volume" in told for name in "ab")
+
+
 def test_points_over_time_give_a_mesh_each_and_are_done_once():
     directions = np.random.default_rng(0).normal(size=(400, 3))
     times = np.arange(400) % 2

@@ -154,3 +154,11 @@ def test_a_surface_is_saved_in_world_units_and_opens_again(viewer, tmp_path):
     (opened,) = viewer.open(path, plugin=PLUGIN)
     assert np.ptp(opened.vertices, axis=0).tolist() == [3, 2, 1]
     assert np.linalg.det(opened.vertices[opened.faces]).sum() / 6 == pytest.approx(6)
+
+
+def test_a_recipe_runs_on_a_layer_in_world_units(viewer):
+    directions = np.random.default_rng(0).normal(size=(1500, 3))
+    ball = 10 * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    layer = viewer.add_points(ball / (2, 0.5, 0.5), scale=(2, 0.5, 0.5))
+    surface = nl.run_recipe(nl.Recipe("surface", "apss"), layer)
+    assert surface.volume == pytest.approx(4 / 3 * np.pi * 1000, rel=0.02)

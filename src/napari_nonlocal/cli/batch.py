@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import sys
 import threading
+import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
@@ -28,6 +29,7 @@ from napari_nonlocal.io.records import files_of_output, finished_at
 _SPREAD_BYTES = 2**28
 _NO_ROOM = (errno.ENOSPC, getattr(errno, "EDQUOT", errno.ENOSPC))
 WRITTEN, SKIPPED, FAILED = "written", "already done", "failed"
+_running = threading.local()
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Job:
         return sum(file.stat().st_size for file in files_in(self.source.path)) + 1
 
     def run(self, **options: Any) -> str:
-        before = finished_at(self.output)
+        before, _running.source = finished_at(self.output), self.source
         self.work(self.source, self.output, **options)
         return SKIPPED if finished_at(self.output) == before else WRITTEN
 
@@ -71,6 +73,12 @@ def report(line: str) -> None:
         print(line, file=sys.stderr)
 
 
+def _report_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    """With the file that this thread works on, since a batch may have hundreds."""
+    source = getattr(_running, "source", None)
+    report(f"{source}: warning: {message}" if source else f"Warning: {message}")
+
+
 def explain(error: BaseException) -> str:
     """An error in one line. One that this package did not phrase keeps its type."""
     phrased = isinstance(error, ValueError | OSError)
@@ -84,6 +92,8 @@ def run_batch(
     """How many jobs were written, already done, or failed."""
     outcomes: Counter[str] = Counter()
     with ExitStack() as cleanup:
+        cleanup.enter_context(warnings.catch_warnings(action="always", category=UserWarning))
+        warnings.showwarning = _report_warning
         client = cleanup.enter_context(connect(scheduler)) if scheduler else None
         if client and not client.nthreads() and not quiet:
             report(f"{scheduler} has no workers yet. The work starts when one joins.")
@@ -96,7 +106,8 @@ def run_batch(
             outcomes[outcome] += 1
             tracker.finish(job, outcomes.total())
             if error:
-                report(f"{job.source}: {FAILED}: {explain(error)}")
+                reason = explain(error).removeprefix(f"{job.source.path.name}: ")
+                report(f"{job.source}: {FAILED}: {reason}")
             elif not quiet:
                 report(f"{job.source}: {outcome}: {job.output}")
             if isinstance(error, OSError) and error.errno in _NO_ROOM:

@@ -7,8 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from napari_nonlocal.core.whole_files import UNFINISHED
 from napari_nonlocal.core.workers import Progress
 from napari_nonlocal.io.fingerprints import digest, fingerprint
@@ -18,6 +16,7 @@ from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.io.records import made_from, recorded_beside, time_series
 from napari_nonlocal.io.storage import check_apart, check_free
 from napari_nonlocal.io.tasks import TASKS
+from napari_nonlocal.surfaces.inputs import NORMAL_NAMES, points_and_normals
 from napari_nonlocal.surfaces.results import Surface
 
 
@@ -73,9 +72,12 @@ def _cloud(source: Any) -> PointCloud:
 
     if isinstance(source, PointCloud):
         return source
-    points = np.asarray(source)
-    axes = tuple("tzyx"[-points.shape[1] :]) if points.ndim == 2 else ()
-    return PointCloud(points, pd.DataFrame(), axes)
+    points, normals = points_and_normals(source, None)
+    features = pd.DataFrame(getattr(source, "features", None))
+    if normals.any():
+        # A layer's transform has turned them.
+        features = features.assign(**dict(zip(NORMAL_NAMES, normals.T, strict=True)))
+    return PointCloud(points, features, tuple("tzyx"[-points.shape[1] :]))
 
 
 def _write(path: Path, result: Any, cloud: PointCloud) -> None:
