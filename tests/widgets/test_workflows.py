@@ -160,3 +160,10 @@ def test_a_sparse_scan_is_rebuilt_with_a_prior_from_five_images(
 
     prior = nl.learn_prior(examples, patterns=32)
     assert same(nl.inpaint(scan, nl.value_mask(scan, 0), method="tree_prior", prior=prior), result)
+
+
+def test_a_recipe_takes_a_mask_layer_where_it_is_seen(viewer):
+    image = viewer.add_image(images.nuclei((48, 48)).noisy)
+    labels = viewer.add_labels(np.ones((3, 4), np.uint8), translate=(20, 30))
+    result = nl.run_recipe(nl.Recipe("inpaint"), image, mask=labels)
+    assert np.argwhere(result != image.data).mean(axis=0).tolist() == [21, 31.5]

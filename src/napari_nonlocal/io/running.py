@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from napari_nonlocal.core.boxed import finest_level
-from napari_nonlocal.core.stack import full_resolution
+from napari_nonlocal.core.stack import full_resolution, is_layer
 from napari_nonlocal.core.workers import Progress
+from napari_nonlocal.inpainting.drawn_masks import mask_of
 from napari_nonlocal.io.image_jobs import run_on_image
 from napari_nonlocal.io.point_jobs import run_on_points
 from napari_nonlocal.io.recipes import Recipe
@@ -42,7 +43,7 @@ def run_recipe(
         of any size goes there block by block. If the same call was interrupted it resumes, and if
         it finished it does nothing.
     mask
-        In place of the recipe's. It may also be an array.
+        In place of the recipe's. It may also be an array, or a layer if `source` is one.
     keep_type
         Round and clip a saved image to the input's type, instead of giving float32.
     overwrite, client
@@ -63,6 +64,7 @@ def run_recipe(
     if isinstance(mask, str | os.PathLike | numbers.Real):
         recipe, mask = replace(recipe, mask=mask), None
     elif mask is not None:
+        mask = mask_of(mask, source).fixed() if is_layer(mask) else mask
         # The output must not claim a mask that was not used.
         recipe, mask = replace(recipe, mask=None), full_resolution(finest_level(mask))
     given = {} if mask is None else {"mask": mask}
