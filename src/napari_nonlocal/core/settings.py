@@ -7,7 +7,9 @@ import math
 import numbers
 import types
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 
@@ -76,9 +78,12 @@ class Setting:
         )
 
 
+_type_hints: Callable[[type], dict[str, Any]] = cache(typing.get_type_hints)
+
+
 def settings_of(method_class: type) -> tuple[Setting, ...]:
     """The settings of a method's class, in their order of declaration."""
-    hints = typing.get_type_hints(method_class)
+    hints = _type_hints(method_class)
     settings = []
     for field in dataclasses.fields(method_class):
         kind = hints[field.name]

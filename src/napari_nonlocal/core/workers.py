@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -66,8 +65,8 @@ class Workers:
 
     def part(self, share: float) -> Workers:
         """The same threads, owning `share` of this object's progress."""
-        part = copy.copy(self)
-        part._share = self._share * share
+        part = Workers(self.threads, self._pool)
+        part._tally, part._share = self._tally, self._share * share
         return part
 
     def advance(self, share: float = 1.0) -> None:

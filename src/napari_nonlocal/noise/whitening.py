@@ -1,5 +1,6 @@
 """A version of an image whose noise is white and of unit variance, for comparing patches."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,7 +21,9 @@ _FRAME = 32
 def is_plain(models: Sequence[NoiseModel]) -> bool:
     """Whether the noise is white and of one variance, so that `whiten` would only scale it."""
     return all(
-        model.is_white and model.slope == 0 and np.isclose(model.deviation, models[0].deviation)
+        model.is_white
+        and model.slope == 0
+        and math.isclose(model.deviation, models[0].deviation, rel_tol=1e-5)
         for model in models
     )
 

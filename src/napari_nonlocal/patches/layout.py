@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +51,12 @@ def taper_window(length: int, beta: float) -> NDArray[np.float32]:
 
 def layout_on(canvas: Canvas, patch: Sequence[int], taper: float = 1.8) -> Layout:
     """For patches of shape (T, Z, Y, X), which must fit. `taper` is a Kaiser window's beta."""
+    return _layout(canvas, tuple(patch), taper)
+
+
+# Frames and tiles repeat a few shapes.
+@lru_cache(maxsize=32)
+def _layout(canvas: Canvas, patch: tuple[int, ...], taper: float) -> Layout:
     colours, *shape = canvas.shape
     ranges = [range(length) for length in (colours, *patch)]
     windows = tuple(taper_window(length, taper) for length in patch)

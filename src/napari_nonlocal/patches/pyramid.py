@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from napari_nonlocal.core.blur import gaussian_blur, mirrored
-from napari_nonlocal.core.jit import kernel
+from napari_nonlocal.core.jit import kernel, step
 from napari_nonlocal.noise.model import NoiseModel
 
 Values = NDArray[np.float32]
@@ -102,19 +102,37 @@ def _add_resampled(values: Values, rows: _Taps, columns: _Taps, out: Values) -> 
 
 @kernel
 def _resample_planes(planes: Values, rows: _Taps, columns: _Taps, out: Values) -> None:
-    across = np.empty((planes.shape[1], out.shape[2]), np.float32)
+    """Only the step along columns vectorises, so the other takes its turn when rows are fewest."""
+    shrinks = out.shape[1] < planes.shape[1]
+    shape = (out.shape[1], planes.shape[2]) if shrinks else (planes.shape[1], out.shape[2])
+    between = np.empty(shape, np.float32)
     for plane in range(len(planes)):
-        for y in range(len(across)):
-            line = planes[plane, y]
-            for x in range(out.shape[2]):
-                total = np.float32(0)
-                for first in range(0, columns.sources.shape[1], 4):
-                    for tap in (0, 1, 2, 3):
-                        at = np.uintp(first + tap)
-                        total += line[columns.sources[x, at]] * columns.weights[x, at]
-                across[y, x] = total
-        for y in range(out.shape[1]):
-            for tap in range(rows.sources.shape[1]):
-                source, weight = rows.sources[y, tap], rows.weights[y, tap]
-                for x in range(out.shape[2]):
-                    out[plane, y, x] += across[source, x] * weight
+        between[:] = 0
+        if shrinks:
+            _add_down(planes[plane], rows, between)
+            _add_across(between, columns, out[plane])
+        else:
+            _add_across(planes[plane], columns, between)
+            _add_down(between, rows, out[plane])
+
+
+@step
+def _add_across(plane: Values, taps: _Taps, out: Values) -> None:
+    for y in range(len(out)):
+        line = plane[y]
+        for x in range(out.shape[1]):
+            total = np.float32(0)
+            for first in range(0, taps.sources.shape[1], 4):
+                for tap in (0, 1, 2, 3):
+                    at = np.uintp(first + tap)
+                    total += line[taps.sources[x, at]] * taps.weights[x, at]
+            out[y, x] += total
+
+
+@step
+def _add_down(plane: Values, taps: _Taps, out: Values) -> None:
+    for y in range(len(out)):
+        for tap in range(taps.sources.shape[1]):
+            source, weight = taps.sources[y, tap], taps.weights[y, tap]
+            for x in range(out.shape[1]):
+                out[y, x] += plane[source, x] * weight
