@@ -25,24 +25,27 @@ def tiled_sample(*shape: int) -> tuple[np.ndarray, str]:
     return np.tile(sample.noisy, np.floor_divide(shape, sample.noisy.shape)), sample.axes
 
 
-def times(method: str, threads: int) -> list[float]:
-    cases = (tiled_sample(2048, 2048), tiled_sample(50, 128, 128))
-    return [
-        seconds(partial(nl.denoise, image, method=method, axes=axes, threads=threads))
-        for image, axes in cases
-    ]
+def times(method: str, *thread_counts: int) -> np.ndarray:
+    """(thread count, image). The counts take turns, since the machine's speed drifts."""
+    best = []
+    for image, axes in (tiled_sample(4096, 4096), tiled_sample(50, 256, 256)):
+        call = partial(nl.denoise, image, method=method, axes=axes)
+        turns = [[seconds(partial(call, threads=n), 1) for n in thread_counts] for _ in range(3)]
+        best.append(np.min(turns, axis=0))
+    return np.transpose(best)
 
 
 def processors() -> str:
     rows = []
     for method in METHODS:
-        one, two = (np.array(times(method, threads)) for threads in (1, 2))
-        narrow = in_new_process(f"import scaling; print(*scaling.times({method!r}, 2))", **AVX2)
+        one, two = times(method, 1, 2)
+        narrow = in_new_process(f"import scaling; print(*scaling.times({method!r}, 2)[0])", **AVX2)
         ratios = (" / ".join(f"{r:.2f}" for r in pair) for pair in (one / two, narrow / two))
         rows.append([f"`{method}`", *ratios])
     return table(
         "Threads and processors",
-        "Each pair is for a 2048 × 2048 image / a 50 × 128 × 128 stack.",
+        "Each pair is for a 4096 × 4096 image / a 50 × 256 × 256 stack. Shorter jobs gain less, as "
+        "a channel's noise is measured on one thread, in about 0.01 s.",
         ["Method", "Speed on 2 threads against 1", "Time with AVX2 against AVX-512"],
         rows,
     )

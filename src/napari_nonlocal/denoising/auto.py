@@ -56,7 +56,7 @@ class Auto(Denoiser):
     def _further_methods(self, scene: Scene) -> list[Denoiser]:
         methods: list[Denoiser] = [] if scene.prior is None else [TreePrior(step=2)]
         if self.preset == "best":
-            methods.append(NLBayes(patch_size=4, group_size=64, time_radius=self.time_radius))
+            methods.append(NLBayes(patch_size=4, time_radius=self.time_radius))
             # Under strong correlation the general prior is slow to set up, and does not help.
             correlation = max(max(model.neighbour_correlation) for model in scene.noise)
             if scene.prior is None and correlation < 0.2:

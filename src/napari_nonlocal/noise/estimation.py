@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_nonlocal.core.stack import Stack, Volume
-from napari_nonlocal.core.tiles import sample_boxes, whole
+from napari_nonlocal.core.tiles import box_shape, sample_boxes, whole
 from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.noise.fitting import fit_noise
 from napari_nonlocal.noise.model import NoiseModel
@@ -63,7 +63,11 @@ def read_sample(volume: Volume) -> list[NDArray[Any]]:
     """Crops of shape (S, T, Z, Y, X), spread over the volume."""
     if np.prod(volume.shape) <= SAMPLE_VOXELS:
         return [volume.read(whole(volume.shape))]
-    return [volume.read(box) for box in sample_boxes(volume.shape, SAMPLE_VOXELS)]
+    # Those of one shape are joined as frames, which saves most of Python's overhead.
+    by_shape: dict[tuple[int, ...], list[NDArray[Any]]] = {}
+    for box in sample_boxes(volume.shape, SAMPLE_VOXELS):
+        by_shape.setdefault(box_shape(box), []).append(volume.read(box))
+    return [np.concatenate(crops, axis=1) for crops in by_shape.values()]
 
 
 def volume_noise(volume: Volume) -> Models:
