@@ -98,7 +98,7 @@ def overheads() -> str:
     def images() -> Iterator[tuple]:
         yield from (("Denoise", name, *case) for name, case in inputs().items())
         yield "Denoise", "100 × 512²", *tiled_sample(100, 512, 512)
-        yield "Inpaint", "4096², 20% known", *tiled_sample(4096, 4096)
+        yield "Inpaint", "2048², 20% known", *tiled_sample(2048, 2048)
 
     for task, name, image, axes in images():
         with tempfile.TemporaryDirectory() as folder:
