@@ -52,6 +52,7 @@ def test_the_button_inspects_the_middle_of_an_rgb_view(viewer, open_panel, press
     panel = open_panel(InspectorPanel)
     press_run(panel)
     assert panel.pixel == (20, 20)
+    assert viewer.layers[-1].name == "Patch", "the weights would cover its outline"
     assert viewer.layers["Patch"].data.sum() == 9
 
 

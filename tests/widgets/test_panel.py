@@ -46,6 +46,8 @@ def test_run_is_enabled_only_when_it_can_work(viewer, open_panel):
     panel = open_panel(Doubling)
     assert not panel.run_button.enabled
     assert "Open an image" in panel.status.text()
+    panel.attempt(panel.image.stack)
+    assert panel.status.text().count("Open an image") == 1
     viewer.add_image(np.ones((3, 8, 9)))
     assert panel.run_button.enabled
     panel.image.roles[0].value = "Y"

@@ -76,3 +76,18 @@ def test_the_visible_region_allows_for_levels_units_and_colours(viewer):
     look_at(viewer, (-900_000, 0), 0.001)
     with pytest.raises(ValueError, match="out of view"):
         visible_region(viewer, layer)
+
+
+def test_the_canvas_has_opengl_when_the_preview_goes(window, qtbot, monkeypatch):
+    """Otherwise the next turn of the 3D view crashes napari."""
+    window.add_image(VALUES[:, :20, :20])
+    panel = Negating(window)
+    qtbot.addWidget(panel)
+    panel.preview.box.value = True
+    qtbot.waitUntil(lambda: len(window.layers) == 2)
+    calls = []
+    canvas = window.window._qt_viewer.canvas.native
+    monkeypatch.setattr(canvas, "makeCurrent", lambda: calls.append("current"))
+    window.layers.events.removing.connect(lambda: calls.append("removing"))
+    panel.preview.switch_off()
+    assert calls[:2] == ["current", "removing"]

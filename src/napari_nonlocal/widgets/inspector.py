@@ -15,7 +15,7 @@ from napari_nonlocal.io.recipes import Recipe
 from napari_nonlocal.widgets.denoise_tasks import DenoiseJob
 from napari_nonlocal.widgets.form import Note
 from napari_nonlocal.widgets.image_choice import ImageChoice
-from napari_nonlocal.widgets.layers import TEMPORARY_KEY, placement
+from napari_nonlocal.widgets.layers import TEMPORARY_KEY, placement, remove_layer
 from napari_nonlocal.widgets.noise_choice import NoiseChoice
 from napari_nonlocal.widgets.panel import Panel, Task
 from napari_nonlocal.widgets.settings import MethodChoice
@@ -129,8 +129,6 @@ class InspectorPanel(Panel):
         selected = set(self.viewer.layers.selection) - set(self.layers)
         self._remove_layers()
         self.layers = [
-            _outline(zone, "Search zone", "lime", options()),
-            _outline(patch, "Patch", "magenta", options()),
             Image(
                 weights,
                 name="Patch weights",
@@ -139,6 +137,9 @@ class InspectorPanel(Panel):
                 contrast_limits=(-reach, reach),
                 **options(),
             ),
+            # On top, since large weights are opaque.
+            _outline(zone, "Search zone", "lime", options()),
+            _outline(patch, "Patch", "magenta", options()),
         ]
         self.viewer.layers.extend(self.layers)
         self.viewer.layers.selection = selected
@@ -146,8 +147,7 @@ class InspectorPanel(Panel):
     def _remove_layers(self) -> None:
         layers, self.layers = self.layers, []
         for layer in layers:
-            if layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
+            remove_layer(self.viewer, layer)
 
     def _on_image(self) -> None:
         self.pixel = None

@@ -101,6 +101,17 @@ def _state(layer: Any, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: copy.deepcopy(state[name]) for name in names}
 
 
+def remove_layer(viewer: Any, layer: Any) -> None:
+    """Take a layer out of the viewer, unless it has gone already."""
+    if layer not in viewer.layers:
+        return
+    if (window := getattr(viewer, "window", None)) is not None:
+        # napari sends OpenGL commands as it removes a layer. If another context is current, as it
+        # is after Qt has painted, the next drawing in 3D crashes the process.
+        window._qt_viewer.canvas.native.makeCurrent()
+    viewer.layers.remove(layer)
+
+
 def add_result(
     viewer: Any, source: Any, data: Any, suffix: str, axes: str, record: Any, **options: Any
 ) -> Any:

@@ -159,7 +159,8 @@ class Panel(QWidget):
         self.cancel_button.enabled = busy
         self.progress.setVisible(busy)
         self.progress.setValue(round(100 * self.runner.fraction))
-        self.status.say(self._activity() if busy else f"{self._outcome} {obstacle}".strip())
+        said = " ".join(dict.fromkeys((self._outcome, obstacle))).strip()
+        self.status.say(self._activity() if busy else said)
 
     def _activity(self) -> str:
         if self.runner.stopping:

@@ -14,7 +14,7 @@ from qtpy.QtCore import QTimer
 from napari_nonlocal.core.tiles import Box, box_shape
 from napari_nonlocal.core.workers import Progress
 from napari_nonlocal.widgets.form import Form, Note
-from napari_nonlocal.widgets.layers import TEMPORARY_KEY, appearance, placement
+from napari_nonlocal.widgets.layers import TEMPORARY_KEY, appearance, placement, remove_layer
 from napari_nonlocal.widgets.panel import Panel
 from napari_nonlocal.widgets.runner import Runner, timed
 from napari_nonlocal.widgets.view import middle_of, visible_region
@@ -137,8 +137,8 @@ class Preview(Form):
 
     def _remove(self) -> None:
         layer, self.layer, self._source = self.layer, None, None
-        if layer is not None and layer in self._viewer.layers:
-            self._viewer.layers.remove(layer)
+        if layer is not None:
+            remove_layer(self._viewer, layer)
 
     def _give_up(self, reason: object) -> None:
         self._wanted = None

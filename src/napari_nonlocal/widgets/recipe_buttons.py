@@ -49,7 +49,8 @@ class RecipeButtons(Row):
             text="Save recipe", tooltip="Save these settings, to run them on other files."
         )
         self.load_button = PushButton(
-            text="Load recipe", tooltip="Take the settings from a recipe, or from a saved result."
+            text="Load recipe",
+            tooltip="Take the settings from a recipe, or a result saved as TIFF.",
         )
         self.copy_button = PushButton(
             text="Copy Python", tooltip="Copy the call that does the same in napari's console."
