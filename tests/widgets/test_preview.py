@@ -91,3 +91,15 @@ def test_the_canvas_has_opengl_when_the_preview_goes(window, qtbot, monkeypatch)
     window.layers.events.removing.connect(lambda: calls.append("removing"))
     panel.preview.switch_off()
     assert calls[:2] == ["current", "removing"]
+
+
+def test_a_slow_fit_does_not_leave_the_preview_partial(viewer, open_panel, qtbot, monkeypatch):
+    seconds = iter([100.0])
+    monkeypatch.setattr(
+        "napari_nonlocal.widgets.preview.timed", lambda work: (work(), next(seconds, 0.01))
+    )
+    source = viewer.add_image(VALUES[0])
+    preview = open_panel(Negating).preview
+    preview.box.value = True
+    qtbot.waitUntil(lambda: not preview.busy)
+    assert np.array_equal(preview.layer.data, -VALUES[0][visible_region(viewer, source)])

@@ -106,7 +106,8 @@ class Preview(Form):
             self._pixels_a_second = math.prod(box_shape(region[: source.ndim])) / result[1]
             if region == view:
                 self.note.say("")
-            elif seconds == _FIRST_SECONDS:
+            # The first piece also pays for the fit, so the second may show that all is in reach.
+            elif seconds == _FIRST_SECONDS or affordable(_LAST_SECONDS) == view:
                 self._start(source, compute, view, _LAST_SECONDS)
             else:
                 self.note.say("The preview covers the middle of the view. Zoom in to see it all.")
