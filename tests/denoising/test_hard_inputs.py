@@ -75,6 +75,39 @@ def test_zero_counts_are_denoised(method, photons):
     assert result[counts == 0].mean() > 0.5 * truth[counts == 0].mean()
 
 
+def test_sparse_spots_counted_on_true_black_are_denoised():
+    truth = np.zeros((400, 400))
+    truth[30::60, 30::60] = 200
+    truth = ndimage.gaussian_filter(truth, 1.5)
+    counts = np.random.default_rng(0).poisson(truth)
+    assert rms(nl.denoise(counts) - truth) < 0.7 * rms(counts - truth)
+
+
+@pytest.mark.parametrize("padding", [0, np.nan])
+@pytest.mark.parametrize("corner", [(100, 2500), (1500, 700), (2200, 2200), (900, 1900)])
+def test_a_small_field_is_found_in_wide_padding(padding, corner):
+    image, field = (
+        np.full((3000, 3000), padding, np.float32),
+        tuple(slice(c, c + 96) for c in corner),
+    )
+    image[field] = SAMPLE.noisy
+    result = nl.denoise(image, method="gaussian")[field]
+    assert rms(result - SAMPLE.truth) < 0.9 * rms(SAMPLE.noisy - SAMPLE.truth)
+
+
+@pytest.mark.parametrize("wild", [2**32 - 1, -3.4e38])
+def test_one_wild_value_spoils_only_its_surroundings(wild):
+    image = SAMPLE.noisy.astype(np.float32)
+    image[3, 3] = wild
+    assert nl.estimate_noise(image).variance(110) == pytest.approx(29, rel=0.15)
+    result = nl.denoise(image)
+    assert rms((result - SAMPLE.truth)[70:]) < 0.5 * rms((image - SAMPLE.truth)[70:])
+
+
+def test_next_to_no_noise_changes_next_to_nothing():
+    np.testing.assert_allclose(nl.denoise(SAMPLE.noisy, noise=1e-12), SAMPLE.noisy, atol=0.5)
+
+
 @main_methods
 def test_pixels_clipped_at_the_top_are_denoised(method):
     image = np.clip(235 + 20 * noise(96, 96), 0, 255).astype(np.uint8)

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from napari_nonlocal.core.sampling import read_crops
 from napari_nonlocal.core.stack import Volume
-from napari_nonlocal.core.tiles import Box, box_origin, sample_boxes
+from napari_nonlocal.core.tiles import Box, box_origin
 from napari_nonlocal.core.workers import Workers
 from napari_nonlocal.denoising.base import Block, Filter, Scene, Values
 from napari_nonlocal.noise.estimation import Models
@@ -51,6 +52,13 @@ class Units:
         if not -_LIMIT < out.min() <= out.max() < _LIMIT:
             _fill_gaps(out)
 
+    def beyond(self, values: NDArray[Any]) -> Any:
+        """Where values have no place in a block: NaN, infinities, and all if there is no noise."""
+        low, high = self.offset + np.array([-_LIMIT, _LIMIT]) * self.scale
+        if low < values.min() <= values.max() < high:
+            return False
+        return ~((low < values) & (values < high))
+
 
 @dataclass(frozen=True)
 class Channel:
@@ -80,9 +88,7 @@ class Channel:
             out[colour] += units.offset
             # A frame's slices at a time, to bound the memory of the masks.
             for source, target in zip(values[colour][keep[:2]], out[colour], strict=True):
-                stays = (
-                    plateaus(source, units.dark_level) | ~np.isfinite(source) | (not units.scale)
-                )
+                stays = plateaus(source, units.dark_level) | units.beyond(source)
                 if stays.any():
                     np.copyto(target, source[:, *keep[2:]], "unsafe", where=stays[:, *keep[2:]])
 
@@ -98,8 +104,8 @@ def scene_of(volume: Volume, noise: Models, units: Sequence[Units], prior: Any, 
     """What a method sees of a volume whose noise, strength included, is `noise`."""
 
     def sample(voxels: int, frames: int) -> list[Block]:
-        boxes = sample_boxes(volume.shape, voxels, frames)
-        return [as_block(volume.read(box), box_origin(box), units) for box in boxes]
+        crops = read_crops(volume, voxels, frames)
+        return [as_block(values, box_origin(box), units) for box, values in crops]
 
     scales = tuple(each.scale or 1 for each in units)
     rescaled = [

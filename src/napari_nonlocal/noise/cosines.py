@@ -14,6 +14,8 @@ from napari_nonlocal.noise.plateaus import plateaus
 
 SIZE = 16
 _MOST_SQUARES = 4096
+# A square with this many times the usual range holds a marker for no data, or a corrupt value.
+_WILD = 1e4
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,12 @@ def transform_squares(crops: Sequence[NDArray[Any]], dark_level: float | None) -
         else:
             usable.append(np.ones(len(pieces[-1]), bool))
     values, chosen = np.concatenate(pieces), np.concatenate(usable)
-    if dark_level is not None:
-        # Squares without one photon would be the flattest, and show no noise at all.
-        chosen &= (values != dark_level).any(axis=1)
+    with np.errstate(invalid="ignore"):
+        spans = np.subtract(values.max(axis=1), values.min(axis=1), dtype=float)
+    # Squares without one photon would be the flattest, and show no noise at all.
+    chosen &= spans > 0
+    if chosen.any():
+        chosen &= spans < _WILD * np.median(spans[chosen])
     places = np.flatnonzero(chosen)
     values = values[places]
     values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from napari_nonlocal.core.sampling import read_crops
 from napari_nonlocal.core.stack import Stack, Volume
-from napari_nonlocal.core.tiles import box_shape, sample_boxes, whole
+from napari_nonlocal.core.tiles import sample_boxes, whole
 from napari_nonlocal.core.workers import Progress, start_workers
 from napari_nonlocal.noise.fitting import fit_noise
 from napari_nonlocal.noise.model import NoiseModel
@@ -65,8 +66,8 @@ def read_sample(volume: Volume) -> list[NDArray[Any]]:
         return [volume.read(whole(volume.shape))]
     # Those of one shape are joined as frames, which saves most of Python's overhead.
     by_shape: dict[tuple[int, ...], list[NDArray[Any]]] = {}
-    for box in sample_boxes(volume.shape, SAMPLE_VOXELS):
-        by_shape.setdefault(box_shape(box), []).append(volume.read(box))
+    for _, crop in read_crops(volume, SAMPLE_VOXELS):
+        by_shape.setdefault(crop.shape, []).append(crop)
     return [np.concatenate(crops, axis=1) for crops in by_shape.values()]
 
 

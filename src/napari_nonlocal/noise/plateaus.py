@@ -71,7 +71,8 @@ def find_dark_level(crops: Sequence[NDArray[Any]]) -> float | None:
         return None
     level = levels[counts.argmax()]
     area = sum(np.count_nonzero(crop == level) for crop in crops)
-    return float(level) if counts.max() > 1e-3 * area else None
+    lit = sum(crop.size for crop in crops) - area
+    return float(level) if counts.max() > 1e-3 * min(area, lit) else None
 
 
 def _all_along(mask: Mask, length: int, axis: int) -> Mask:
