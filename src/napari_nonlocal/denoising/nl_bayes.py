@@ -74,7 +74,7 @@ class NLBayes(Denoiser):
         colour, ratio = len(scene.noise) > 1, depth_ratio(scene.spacing)
         if scene.shape[1] == 1:
             wide, radius, members = (1, 8, 8), (0, 11, 15), 32
-            patch, spacing = ((1, 4, 4),) * 2 if colour else ((1, 5, 6), (1, 6, 6))
+            patch, spacing = ((1, 4, 4),) * 2 if colour else ((1, 5, 6), (1, 6, 7))
         else:
             near = ratio > 0.3
             wide, radius, members = (3 if near else 2, 6, 6), (1 + near, 7, 7), 64
