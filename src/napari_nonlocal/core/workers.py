@@ -65,7 +65,7 @@ class Workers:
 
     def part(self, share: float) -> Workers:
         """The same threads, owning `share` of this object's progress."""
-        part = Workers(self.threads, self._pool)
+        part = type(self)(self.threads, self._pool)
         part._tally, part._share = self._tally, self._share * share
         return part
 
