@@ -23,16 +23,13 @@ def is_layer(image: Any) -> bool:
 
 def full_resolution(image: Any) -> Any:
     """The array behind an image layer, not loaded; an array as it is."""
+    array = image
     if is_layer(image):
-        image = image.data[0] if getattr(image, "multiscale", False) else image.data
-        return image.data if _is_xarray(image) else image
-    image = image.data if _is_xarray(image) else image
-    return image if hasattr(image, "chunks") else np.asarray(image)
-
-
-def _is_xarray(array: Any) -> bool:
-    """Readers of vendors' formats wrap their dask arrays in these."""
-    return hasattr(array, "dims") and hasattr(array, "coords")
+        array = image.data[0] if getattr(image, "multiscale", False) else image.data
+    # Readers of vendors' formats wrap their dask arrays in xarray's.
+    if hasattr(array, "dims") and hasattr(array, "coords"):
+        array = array.data
+    return array if is_layer(image) or hasattr(array, "chunks") else np.asarray(array)
 
 
 def layer_axes(layer: Any) -> str:

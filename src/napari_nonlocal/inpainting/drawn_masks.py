@@ -13,6 +13,7 @@ from scipy import ndimage
 
 from napari_nonlocal.core.boxed import BoxedArray
 from napari_nonlocal.core.lazy import as_dask
+from napari_nonlocal.core.placement import to_world
 from napari_nonlocal.core.stack import full_resolution, is_layer
 from napari_nonlocal.core.tiles import Box, box_origin, box_shape, within
 from napari_nonlocal.inpainting.sites import overlap
@@ -21,15 +22,6 @@ Floats = NDArray[np.float64]
 _MOST_COPIED = 2**30
 # A long slanted line would have all the pixels of its bounding box tested.
 _LONGEST_PIECE = 64
-
-
-def to_world(layer: Any) -> Floats:
-    """The homogeneous matrix from a layer's data to the world, in the layer's own units."""
-    origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
-    matrix = np.eye(layer.ndim + 1)
-    matrix[:-1, :-1] = np.transpose([layer.data_to_world(e) - origin for e in np.eye(layer.ndim)])
-    matrix[:-1, -1] = origin
-    return matrix
 
 
 def mask_of(layer: Any, image: Any) -> DrawnMask:

@@ -78,10 +78,12 @@ class MixtureFill:
         wanted = canvas.filled((patch_shares(gap.wanted, patch) * useful)[None]) > 0
         model = PatchModel.of(mixture, (NoiseModel.white(1),) * len(gap.values), Workers())
         spacing = np.minimum(patch, self.stride).tolist()
-        corners = gap.random().integers(0, np.add(layout.last, 1), (_LEARNING_PATCHES, 4))
-        sample = np.unique(corners @ layout.strides)
+        if self.relearns:
+            corners = gap.random().integers(0, np.add(layout.last, 1), (_LEARNING_PATCHES, 4))
+            sample = np.unique(corners @ layout.strides)
+        if self.tied:
+            unseen = np.flatnonzero(canvas.filled(np.broadcast_to(gap.missing, gap.values.shape)))
         noise = np.mean([each.variance(0) for each in gap.noise])
-        unseen = np.flatnonzero(canvas.filled(np.broadcast_to(gap.missing, gap.values.shape)))
         selector, covariances = model.selector(), _with_free_means(mixture, layout)
 
         def visit(work: Pass, turn: int, share: Workers) -> None:

@@ -32,7 +32,7 @@ def run_on_image(
     recipe: Recipe,
     source: Any,
     output: Path | None,
-    given: dict[str, Any],
+    mask: Any,
     *,
     keep_type: bool,
     overwrite: bool,
@@ -40,13 +40,15 @@ def run_on_image(
     progress: Progress | None,
     threads: int | None,
 ) -> Any:
-    """As `run_recipe`. What is `given` replaces the recipe's options of the same name."""
+    """As `run_recipe`. A `mask` that is not None is an array, and replaces the recipe's."""
     task = TASKS[recipe.task]
     image = _image(source, recipe)
     recipe = _completed(recipe, image)
-    options = recipe.options | given
-    if unknown := set(given) - set(task.options):
-        raise ValueError(f"{unknown.pop()} has no meaning for the task {recipe.task}.")
+    options = recipe.options
+    if mask is not None:
+        if "mask" not in task.options:
+            raise ValueError(f"mask has no meaning for the task {recipe.task}.")
+        options["mask"] = mask
     if "mask" in task.options and "mask" not in options:
         raise ValueError("The recipe names no mask. Give one: --mask, or mask= in Python.")
     if output is not None:

@@ -67,5 +67,4 @@ def run_recipe(
         mask = mask_of(mask, source).fixed() if is_layer(mask) else mask
         # The output must not claim a mask that was not used.
         recipe, mask = replace(recipe, mask=None), full_resolution(finest_level(mask))
-    given = {} if mask is None else {"mask": mask}
-    return run_on_image(recipe, source, path, given, keep_type=keep_type, client=client, **shared)
+    return run_on_image(recipe, source, path, mask, keep_type=keep_type, client=client, **shared)

@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from napari_nonlocal.core.placement import to_world
 from napari_nonlocal.surfaces.triples import Floats
-
-_FAR = 2.0**20
-"""A step so long that a large translation cannot round it away."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +35,8 @@ class World:
                 "A surface needs three spatial axes: give each a unit of length."
             )
         factors = np.array([1] * len(times) + [(1 * of).to(unit).magnitude for of in (z, y, unit)])
-        shift = factors * layer.data_to_world(np.zeros(layer.ndim))
-        ends = [factors * layer.data_to_world(step) for step in _FAR * np.eye(layer.ndim)]
-        return cls((ends - shift).T / _FAR, shift, (*times, unit, unit, unit))
+        mapping = factors[:, None] * to_world(layer)[:-1]
+        return cls(mapping[:, :-1], mapping[:, -1], (*times, unit, unit, unit))
 
     def points(self, data: Floats) -> Floats:
         return data @ self.matrix.T + self.shift

@@ -10,10 +10,11 @@ import numpy as np
 import psutil
 from magicgui.widgets import CheckBox, ComboBox, SpinBox
 
+from napari_nonlocal.core.placement import to_world
 from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.workers import Progress, Workers, start_workers
 from napari_nonlocal.inpainting import masks
-from napari_nonlocal.inpainting.drawn_masks import mask_of, to_world
+from napari_nonlocal.inpainting.drawn_masks import mask_of
 from napari_nonlocal.inpainting.hot_pixels import hot_pixel_map
 from napari_nonlocal.widgets.destination import in_bytes
 from napari_nonlocal.widgets.image_choice import ImageChoice
