@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import dask.array as da
 import numpy as np
@@ -11,7 +12,7 @@ from distributed import Client
 
 import napari_nonlocal as nl
 from napari_nonlocal.cli.main import main
-from napari_nonlocal.core.cores import usable_cores
+from napari_nonlocal.core.cores import awaiting_cluster, claim_cores, usable_cores
 from napari_nonlocal.io import block_store
 
 RECIPE = nl.Recipe(method="nl_means")
@@ -84,3 +85,12 @@ def test_a_job_outlives_a_killed_worker(cluster, noisy, tmp_path, monkeypatch):
     assert len(client.nthreads()) == 1
     np.testing.assert_array_equal(saved.data, expected)
     np.testing.assert_allclose(saved.coarser[0][5, 0, 0], expected[5, :2, :2].mean(), rtol=1e-6)
+
+
+def test_a_task_that_awaits_the_cluster_holds_up_no_other():
+    def claim():
+        with claim_cores(1, limit=1) as cores:
+            return cores
+
+    with ThreadPoolExecutor(1) as pool, claim_cores(1, limit=1), awaiting_cluster():
+        assert pool.submit(claim).result(timeout=30) == 1

@@ -12,6 +12,7 @@ import numba
 _VALUES_PER_CORE = 300_000
 _change = threading.Condition()
 _claimed = 0
+_awaiting_cluster = 0
 _thread = threading.local()
 
 
@@ -39,7 +40,7 @@ def claim_cores(values: int, limit: int | None = None) -> Iterator[int]:
     cores = limit or usable_cores()
     wanted = min(math.ceil(values / _VALUES_PER_CORE), cores)
     with _change:
-        _change.wait_for(lambda: _claimed + wanted <= cores)
+        _change.wait_for(lambda: _claimed + wanted <= cores or _awaiting_cluster)
         _claimed += wanted
     try:
         yield wanted
@@ -47,6 +48,20 @@ def claim_cores(values: int, limit: int | None = None) -> Iterator[int]:
         with _change:
             _claimed -= wanted
             _change.notify_all()
+
+
+@contextmanager
+def awaiting_cluster() -> Iterator[None]:
+    """Let claims through meanwhile. One that waited would block the thread the answer needs."""
+    global _awaiting_cluster
+    with _change:
+        _awaiting_cluster += 1
+        _change.notify_all()
+    try:
+        yield
+    finally:
+        with _change:
+            _awaiting_cluster -= 1
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from napari_nonlocal.core.boxed import BoxedArray, Window
-from napari_nonlocal.core.cores import claim_cores, on_claimed_core
+from napari_nonlocal.core.cores import awaiting_cluster, claim_cores, on_claimed_core
 from napari_nonlocal.core.stack import Stack
 from napari_nonlocal.core.tiles import Box, blocks, box_shape, grown, whole
 from napari_nonlocal.core.workers import Workers, start_workers
@@ -130,8 +130,11 @@ class WithinTask(BoxedArray):
     def read(self, box: Box) -> NDArray[Any]:
         with on_claimed_core():
             piece = self.array[box]
-            if hasattr(piece, "__dask_graph__"):
-                piece = piece.compute(scheduler=None if _is_on_cluster(piece) else "synchronous")
+            if hasattr(piece, "__dask_graph__") and _is_on_cluster(piece):
+                with awaiting_cluster():
+                    piece = piece.compute()
+            elif hasattr(piece, "__dask_graph__"):
+                piece = piece.compute(scheduler="synchronous")
         return np.asarray(piece)
 
 
